@@ -1,13 +1,13 @@
 PYTHON ?= python3
 export ORT_DISABLE_TELEMETRY = 1
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench trials mutants
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/bayguard demo
 
 test: .venv/ready
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 4 --dist worksteal
 
 lint: .venv/ready
 	.venv/bin/ruff check
@@ -17,6 +17,9 @@ lint: .venv/ready
 
 bench: .venv/ready
 	PYTHONPATH=tests .venv/bin/python benchmarks/run.py
+
+trials: .venv/ready
+	PYTHONPATH=tests OMP_NUM_THREADS=1 .venv/bin/python -m trial
 
 .venv-demo/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-demo

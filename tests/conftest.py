@@ -1,3 +1,8 @@
+import os
+
+# The workers share the cores, and threads that spin would starve the live tests.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 import pytest
 from hypothesis import HealthCheck, settings
 

@@ -9,25 +9,30 @@ import pytest
 
 from bayguard import config
 from bayguard.bench.substation import closing_message
+from bayguard.core.requests import REQUEST
 from bayguard.replay import Replay
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 EXAMPLE = (ROOT / "deploy/bayguard.toml").read_text()
+CONTACT = 'closed = { table = "discrete", address = 0 }'
+TAMPERED = ROOT / "tests/live/tampered.py"
 
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the measured data is not distributed"
 )
 
 
-def configure(folder, *, mqtt_port=1883, modbus_port=5020, extra="", **breaker):
-    """The example configuration, with keys of its breaker replaced by TOML text, or dropped."""
-    text = EXAMPLE.replace("/var/lib/bayguard", "state")
-    text = (
-        text.replace("1883", "{mqtt}")
-        .replace("5020", str(modbus_port))
-        .replace("{mqtt}", str(mqtt_port))
-    )
+def configure(folder, *, mqtt_port=1883, modbus_port=5020, mqtt="", io="", extra="", **breaker):
+    """The example configuration, with keys of its breaker replaced by TOML text, or dropped.
+    `mqtt` and `io` are more lines for the broker, and for the module's points."""
+    changes = {
+        "/var/lib/bayguard": "state",
+        "1883": f"{mqtt_port}\n{mqtt}",
+        "5020": str(modbus_port),
+        "water =": f"{io}\nwater =",
+    }
+    text = re.sub("|".join(changes), lambda found: changes[found[0]], EXAMPLE)
     for key, value in ({"trust_mqtt_waveforms": "true"} | breaker).items():
         text = re.sub(rf"(?ms)(^\[breakers\.q1\].*?)^{key} = [^\n]*\n", r"\1", text)
         if value is not None:
@@ -50,9 +55,9 @@ class Bay:
     """A commissioned breaker at 20 °C, in virtual time. Each action returns its state."""
 
     def __init__(self, folder, **breaker):
-        self._replay = Replay(config.load(configure(folder, **breaker)))
+        self._replay = Replay(config.load(configure(folder, io=CONTACT, **breaker)))
         self.events, self.count, self.now_s = [], 0, 0
-        self.at(0, ambient=20, closings=0, water=5)
+        self.at(0, ambient=20, closings=0, water=5, closed=0)
 
     def at(self, now_s, **points):
         return self._feed(now_s, points={f"io.{name}": value for name, value in points.items()})
@@ -69,6 +74,17 @@ class Bay:
     def close(self, now_s, rms_a):
         self.step(now_s)
         return [self.waveform(now_s, pole, rms_a, self.count, self.count) for pole in "ABC"][-1]
+
+    @property
+    def site(self):
+        return self._replay._site
+
+    def order(self, now_s, action, **fields):
+        self.at(now_s)
+        self.site.obey(
+            now_s, REQUEST.validate_python({"action": action, "by": "test"} | fields), "cli"
+        )
+        return self.at(now_s)
 
     def closings(self):
         return [event for event in self.events if event["kind"] == "closing"]

@@ -39,8 +39,33 @@ def _parser() -> argparse.ArgumentParser:
 
     commission = command("commission", "declare that a breaker has been idle and is at ambient")
     commission.add_argument("breaker")
-    commission.add_argument("--by", required=True, metavar="NAME", help="who vouches for it")
     commission.add_argument("--force", action="store_true", help="despite a recent closing")
+
+    bypass = command("bypass", "permit closing for a while, whatever the interlock says")
+    bypass.add_argument("breaker")
+    span = bypass.add_mutually_exclusive_group(required=True)
+    span.add_argument("--minutes", type=float, help="up to 480")
+    span.add_argument("--end", action="store_true", help="end it early")
+    bypass.add_argument("--reason", help="why; needed with --minutes")
+
+    alarm = command("alarm", "acknowledge, shelve or unshelve an alarm")
+    alarm.add_argument("action", choices=["acknowledge", "shelve", "unshelve"])
+    alarm.add_argument("asset", help="a breaker, a transformer, or agent")
+    alarm.add_argument("alarm", help="its name, as status shows it")
+    alarm.add_argument("--minutes", type=float, help="to shelve it for, up to 1440")
+
+    for order in (commission, bypass, alarm):
+        order.add_argument("--by", required=True, metavar="NAME", help="who answers for it")
+
+    status = command("status", "show the running agent's permits, temperatures and alarms")
+    history = command("history", "show what happened, and who did what")
+    history.add_argument("--asset", help="only this breaker or transformer, or agent")
+    history.add_argument("--people", action="store_true", help="only what people did")
+    history.add_argument("--last", type=int, default=50, metavar="N", help="0 for all; default: 50")
+
+    _bench_options(command("bench", "test an agent in a simulated bay", configured=False))
+    schemas = command("schemas", "write the JSON Schemas of the MQTT payloads", configured=False)
+    schemas.add_argument("folder", type=Path)
 
     replay = command("replay", "run the decisions on a file of events, in virtual time")
     replay.add_argument("events", type=Path, metavar="EVENTS.jsonl")
@@ -51,13 +76,32 @@ def _parser() -> argparse.ArgumentParser:
     record.add_argument(
         "--channels", required=True, metavar="A,B,C", help="numbers from 1, or names"
     )
-    record.add_argument("--json", action="store_true")
 
     predict = command("predict", "print a CSV table with estimates added", configured=False)
     predict.add_argument("kind", choices=["oil"])
     predict.add_argument("table", type=Path, metavar="TABLE.csv")
     predict.add_argument("--model", help="a model's folder; default: the bundled one")
 
+    for reporter in (status, history, record):
+        reporter.add_argument("--json", action="store_true")
     for reader in (record, predict):
         reader.add_argument("--encoding", default="utf-8-sig", help="of the text; default: UTF-8")
     return parser
+
+
+def _bench_options(bench: argparse.ArgumentParser) -> None:
+    add = bench.add_argument
+    add("scenarios", nargs="*", help="files, folders or bundled names; default: all bundled ones")
+    add("--out", type=Path, default=Path("bench-report"), metavar="DIR", help="for the reports")
+    add("--io", choices=["tcp", "rtu"], default="tcp", help="the link of the counter and permit")
+    add("--slack-s", type=float, default=0, metavar="S", help="added to every deadline")
+    add("--agent", metavar="COMMAND", help="starts the agent; default: this bayguard")
+
+    add = bench.add_argument_group("an agent on a real gateway").add_argument
+    add("--gateway", metavar="HOST:PORT", help="the broker that it uses")
+    add("--listen", metavar="HOST:PORT", help="where it reaches this bench by Modbus TCP")
+    add("--serial", metavar="PORT", help="this bench's serial port, for Modbus RTU")
+    add("--gateway-serial", metavar="PORT", help="the gateway's end of it; default: the same name")
+    add("--credentials", type=Path, metavar="FILE", help="a TOML file with this bench's [mqtt]")
+    add("--control", metavar="COMMAND", help="is run with start, stop, kill, freeze or thaw")
+    add("--print-config", action="store_true", help="print the configuration that it must run")

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from bayguard.core.readings import Later, Payload
+
 
 class Stamp(NamedTuple):
     """Ties the core's time to the kernel's, which no one can set."""
@@ -21,13 +23,14 @@ class Clock:
         boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         self._origin = Stamp(boot_id, _uptime_s(), 0)
 
-    def resume(self, saved: Stamp | None) -> None:
-        """Rule 6: time across a reboot cannot be proved, so none passes."""
+    def resume(self, saved: Stamp | None) -> bool:
+        """Whether the time since is proved. Across a reboot it is not, so none passes (rule 6)."""
         if saved is None:
-            return
+            return False
         now = self.stamp()
         same_boot = saved.boot_id == now.boot_id and saved.uptime_s <= now.uptime_s
         self._origin = saved if same_boot else now._replace(core_s=saved.core_s)
+        return same_boot
 
     def now_s(self) -> float:
         return self._origin.core_s + (_uptime_s() - self._origin.uptime_s) * self.rate
@@ -37,7 +40,14 @@ class Clock:
         return Stamp(self._origin.boot_id, _uptime_s(), core_s)
 
 
-def utc(later_s: float = 0) -> str:
+def dated(payload: Payload) -> Payload:
+    """With its `time`, and each `Later` as a date and time."""
+    return {"time": _utc(0)} | {
+        k: _utc(v) if isinstance(v, Later) else v for k, v in payload.items()
+    }
+
+
+def _utc(later_s: float) -> str:
     moment = datetime.now(UTC) + timedelta(seconds=later_s)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import socket
 from collections.abc import Awaitable, Callable, Iterator
@@ -9,54 +10,69 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from bayguard.errors import CheckError
+from bayguard.core.readings import Payload
+from bayguard.core.requests import REQUEST, Request
+from bayguard.errors import CheckError, InputError
 
 NAME = "control.sock"
 PATIENCE_S = 10
+RETRY_S = 2
 
-
-class Commission(BaseModel):
-    breaker: str
-    by: str
-    force: bool
+log = logging.getLogger(__name__)
 
 
 class Reply(BaseModel):
+    outcome: Payload = {}
     error: str | None = None
-    event: dict[str, object] = {}
+    bad_input: bool = False
 
 
-async def serve(folder: Path, handle: Callable[[Commission], Awaitable[dict[str, object]]]) -> None:
+async def serve(folder: Path, handle: Callable[[Request], Awaitable[Payload]]) -> None:
+    """Outlasts a folder that is read-only for a while, or is deleted and made again."""
+
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            reply = Reply(
-                event=await handle(Commission.model_validate_json(await reader.readline()))
-            )
-        except (CheckError, ValidationError) as error:
-            reply = Reply(error=str(error))
+            reply = Reply(outcome=await handle(REQUEST.validate_json(await reader.readline())))
+        except (CheckError, InputError, ValueError) as error:
+            reply = Reply(error=str(error), bad_input=not isinstance(error, CheckError))
         writer.write(reply.model_dump_json().encode() + b"\n")
         writer.close()
 
+    complained = False
+    while True:
+        try:
+            async with await asyncio.start_unix_server(answer, sock=_listener(folder)):
+                while await asyncio.to_thread((folder / NAME).exists):  # noqa: ASYNC110
+                    await asyncio.sleep(RETRY_S)
+        except OSError as error:
+            if not complained:
+                log.warning("cannot take commands: %s", error)
+            complained = True
+            await asyncio.sleep(RETRY_S)
+
+
+def ask(folder: Path, request: Request) -> Payload:
+    try:
+        with socket.socket(socket.AF_UNIX) as channel, _address(folder) as address:
+            channel.settimeout(PATIENCE_S)
+            channel.connect(address)
+            channel.sendall(request.model_dump_json().encode() + b"\n")
+            reply = Reply.model_validate_json(channel.makefile("rb").readline())
+    except (FileNotFoundError, ConnectionRefusedError) as error:
+        raise CheckError(f"no agent is running on {folder}") from error
+    except (OSError, ValidationError) as error:
+        raise CheckError(f"the agent on {folder} does not answer: {error}") from error
+    if reply.error:
+        raise (InputError if reply.bad_input else CheckError)(reply.error)
+    return reply.outcome
+
+
+def _listener(folder: Path) -> socket.socket:
     with socket.socket(socket.AF_UNIX) as listener, _address(folder) as address:
         (folder / NAME).unlink(missing_ok=True)
         listener.bind(address)
         (folder / NAME).chmod(0o600)  # before it listens
-        async with await asyncio.start_unix_server(answer, sock=listener) as server:
-            await server.serve_forever()
-
-
-def ask(folder: Path, request: Commission) -> dict[str, object]:
-    with socket.socket(socket.AF_UNIX) as channel, _address(folder) as address:
-        channel.settimeout(PATIENCE_S)
-        try:
-            channel.connect(address)
-            channel.sendall(request.model_dump_json().encode() + b"\n")
-            reply = Reply.model_validate_json(channel.makefile("rb").readline())
-        except (OSError, ValidationError) as error:
-            raise CheckError(f"the agent that holds {folder} does not answer: {error}") from error
-    if reply.error:
-        raise CheckError(reply.error)
-    return reply.event
+        return listener.dup()
 
 
 @contextlib.contextmanager

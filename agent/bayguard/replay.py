@@ -89,7 +89,7 @@ class Replay:
             point, history = self._config.breakers[name].ambient, breaker.tracker.history
             first = point in readings and point not in self._values
             if first and history.closed_s is None and history.lost is None:
-                breaker.tracker.read_ambient(readings[point])
+                breaker.tracker.read(self._now_s, {point: readings[point]})
                 breaker.tracker.commission()
         site.read(self._now_s, readings)
         self._values |= values

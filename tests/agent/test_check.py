@@ -3,7 +3,8 @@ import re
 import pytest
 
 from bayguard.cli import main
-from support import configure
+from bayguard.config.broker import MqttSettings
+from support import CONTACT, configure
 
 
 @pytest.fixture
@@ -65,6 +66,7 @@ def test_rule_10_ratings_have_no_defaults(check, key):
     assert (code, f"breakers.q1.{key}: Field required" in text) == (2, True)
 
 
+RTU = '[devices.{}]\nserial = "/dev/ttyS0"\nunit = {}\nbaud = {}\n'
 SECOND = """
 [breakers.q2]
 resistor = "reference"
@@ -88,6 +90,30 @@ permit = { device = "io", coil = 0, watchdog_s = 2 }
         ({"extra": SECOND}, "breakers.q2.permit.coil: Is already used as breakers.q1.permit.coil"),
         ({"design_i2t_a2s": 26.8}, "check its unit"),
         ({"counter": '"io.ambient"'}, "cannot have a scale"),
+        ({"counter": None, "io": CONTACT, "position": '"io.closed"'}, "could go unseen"),
+        ({"io": 'x = { table = "holding", address = 9 }'}, "points.x: A register needs a type"),
+        (
+            {"permit": '{ device = "io", coil = 0, heartbeat_coil = 1, reset_coil = 2 }'},
+            "for its reset_coil",
+        ),
+        ({"permit": '{ device = "io", coil = 0, watchdog_s = 2, reset_coil = 0 }'}, "already used"),
+        ({"extra": "[alarms.oil_por]"}, "alarms.oil_por: There is no such alarm"),
+        ({"extra": '[alarms.oil_poor]\nout_of_service = ["q1"]'}, "'q1' has no such alarm"),
+        ({"extra": "[alarms.bypassed]\non_delay_s = 60"}, "Cannot be delayed"),
+        ({"extra": "[devices.x]\nunit = 2"}, "devices.x: Needs either tcp or serial"),
+        ({"extra": RTU.format("a", 0, 9600)}, "0 would write to every device"),
+        ({"extra": RTU.format("a", 1, 9600) + RTU.format("b", 2, 19200)}, "needs the same baud"),
+        (
+            {
+                "extra": RTU.format("a", 1, 9600) + RTU.format("b", 2, 9600),
+                "permit": '{ device = "a", coil = 0, watchdog_s = 2 }',
+            },
+            "needs its own",
+        ),
+        ({"mqtt": 'password_file = "p"'}, "Needs the username"),
+        ({"mqtt": 'username = "u"\npassword_file = "nowhere"'}, "mqtt.password_file: "),
+        ({"mqtt": 'tls.ca_file = "bayguard.toml"'}, "mqtt.tls: cannot use ca_file"),
+        ({"mqtt": 'tls.key_file = "k"'}, "Needs the cert_file"),
         ({"time_scale": 10}, "Unknown key"),
         ({"limit_c": ""}, "line"),
     ],
@@ -95,3 +121,20 @@ permit = { device = "io", coil = 0, watchdog_s = 2 }
 def test_unsafe_settings_are_refused(check, changes, cause):
     code, text = check(**changes)
     assert (code, cause in text) == (2, True)
+
+
+def test_rule_9_the_benchs_quick_model_is_refused_for_a_real_site(check):
+    code, text = check(resistor='"quick"')
+    assert (code, "for the bench only" in text) == (1, True)
+
+
+def test_a_password_does_not_cross_a_network_in_the_clear():
+    login = MqttSettings.model_construct(host="localhost", username="u", password_file="p")
+    hosts = ["localhost", "::1", "192.0.2.1", "broker.example"]
+    exposed = [login.model_copy(update={"host": host}).exposes_password for host in hosts]
+    assert exposed == [False, False, True, True]
+
+
+def test_a_password_in_the_file_is_refused_and_not_quoted(check):
+    code, text = check(mqtt='password = "hunter2"')
+    assert (code, "mqtt.password: Unknown key" in text, "hunter2" in text) == (2, True, False)

@@ -1,7 +1,10 @@
 """Against raw frames, so that the library's own server cannot hide a shared mistake."""
 
 import asyncio
+import os
 import struct
+import tty
+from contextlib import closing
 
 import pytest
 import uvloop
@@ -9,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayguard.config.devices import ModbusDevice, ModbusPoint
-from bayguard.links.modbus import LinkError, ModbusLink
+from bayguard.links.modbus import Lines, LinkError
 from bayguard.sources.registers import decode, plan
 
 
@@ -70,26 +73,27 @@ def converse(replies, action):
 
     async def run():
         server = await asyncio.start_server(answer, "127.0.0.1", 0)
-        link = ModbusLink(ModbusDevice(tcp=f"127.0.0.1:{server.sockets[0].getsockname()[1]}"))
-        try:
-            return await action(link)
-        finally:
-            link.close()
-            server.close()
+        device = ModbusDevice(tcp=f"127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        with Lines() as lines, closing(server):
+            return await action(lines.link(device))
 
     return uvloop.run(run())
 
 
 def read_two(link):
-    return link.read_registers("holding", 0, 2)
+    return link.read("holding", 0, 2)
 
 
 def write_on(link):
-    return link.write_coil(5, True)
+    return link.write_coil(5, lambda: True)
 
 
 def test_a_good_reply():
     assert list(converse(["03 04 a106 41d7"], read_two)) == [0xA106, 0x41D7]
+
+
+def test_bits_are_cut_from_their_padding():
+    assert converse(["01 01 fd"], lambda link: link.read("coil", 0, 2)) == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +103,8 @@ def test_a_good_reply():
         (["83 02"], read_two, "exception 2"),
         ([], read_two, "no reply"),
         (["05 0006 0000"], write_on, "wrong echo"),
-        (["05 0005 ff00", "01 01 00"], write_on, "does not follow"),
+        (["06 1003 0002"], lambda link: link.write_register(0x1003, 1), "wrong echo"),
+        (["02 02 0100"], lambda link: link.read("discrete", 0, 2), "got 16"),
     ],
 )
 def test_a_bad_reply_is_never_data(replies, action, cause):
@@ -110,7 +115,8 @@ def test_a_bad_reply_is_never_data(replies, action, cause):
 def test_a_device_that_hangs_up_while_connecting_is_tried_again():
     async def hung_up(link):
         # That race leaves pymodbus holding a dead transport, which uvloop refuses to write to.
-        await link.connect()
+        async with link._line.turn(urgent=False):
+            pass
         dead = link._client.ctx.transport
         dead.abort()
         await asyncio.sleep(0.05)
@@ -120,3 +126,86 @@ def test_a_device_that_hangs_up_while_connecting_is_tried_again():
         return await read_two(link)
 
     assert list(converse(["03 04 0001 0002"], hung_up)) == [1, 2]
+
+
+def on_serial_line(action):
+    """`action` gets the lines, an EE360's settings, and the far end of a pseudo-terminal."""
+
+    async def run():
+        far, near = os.openpty()
+        tty.setraw(near)
+        device = ModbusDevice(serial=os.ttyname(near), parity="none", unit=0xE7, timeout_s=0.3)
+        with Lines() as lines:
+            return await action(lines, device, far)
+
+    return uvloop.run(run())
+
+
+async def request(far):
+    return (await asyncio.to_thread(os.read, far, 8)).hex(" ")
+
+
+EE360_REPLY = bytes.fromhex("E7 03 04 A1 06 41 D7 CE 0E")  # as its manual has it
+
+
+def test_rtu_frames_are_those_of_a_sensors_manual():
+    async def read(lines, device, far):
+        words = asyncio.create_task(lines.link(device).read("holding", 0x3EA, 2))
+        assert await request(far) == "e7 03 03 ea 00 02 f3 bd"
+        os.write(far, EE360_REPLY)
+        return decode(point("float32", order="CDAB"), await words)
+
+    assert on_serial_line(read) == pytest.approx(26.9536, abs=1e-4)
+
+
+def test_a_late_rtu_reply_is_not_the_next_answer():
+    async def read(lines, device, far):
+        link = lines.link(device)
+        with pytest.raises(LinkError, match="no reply"):
+            await link.read("holding", 0x3EA, 2)
+        asyncio.get_running_loop().call_later(0.05, os.write, far, EE360_REPLY)
+        with pytest.raises(LinkError, match="no reply"):
+            await read_two(link)
+
+    on_serial_line(read)
+
+
+def test_rule_9_on_a_serial_line_the_permit_goes_before_waiting_polls():
+    async def functions(lines, device, far):
+        polls = [lines.link(device).read(table, 0) for table in ("holding", "input", "discrete")]
+        asked = asyncio.gather(
+            *polls, write_on(lines.link(device, urgent=True)), return_exceptions=True
+        )
+        order = [(await request(far)).split()[1] for _ in range(4)]
+        await asked
+        return order
+
+    assert on_serial_line(functions) == ["03", "05", "04", "02"]
+
+
+@pytest.mark.parametrize("change", [{"serial": "/dev/no-such-port"}, {"parity": "even"}])
+def test_a_port_that_cannot_be_opened_is_a_fault_of_the_link(change):
+    async def read(lines, device, _):
+        await read_two(lines.link(device.model_copy(update=change)))
+
+    with pytest.raises(LinkError, match="no connection to /dev/"):
+        on_serial_line(read)
+
+
+def test_rule_8_a_stop_is_not_lost_when_it_comes_with_a_reply():
+    async def survivors(link):
+        async def poll():
+            for _ in range(5):
+                await read_two(link)
+
+        survived = 0
+        for turns in range(40):
+            task = asyncio.create_task(poll())
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            if task.cancel():
+                await asyncio.wait([task])
+                survived += not task.cancelled()
+        return survived
+
+    assert converse(["03 04 0001 0002"] * 300, survivors) == 0

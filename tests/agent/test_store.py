@@ -9,10 +9,12 @@ from bayguard import config
 from bayguard.bench.substation import closing_message
 from bayguard.clock import Clock
 from bayguard.core.readings import Reading
+from bayguard.core.requests import Commission
 from bayguard.core.site import Site
 from bayguard.errors import CheckError
 from bayguard.sources.messages import waveform
-from bayguard.store import STATE, InUseError, Store
+from bayguard.store import InUseError, Store, events
+from bayguard.store.state import STATE
 from support import configure, means_c
 
 
@@ -22,7 +24,7 @@ class Life:
     def __init__(self, folder, now_s, count, **changes):
         self.config = config.load(configure(folder, **changes))
         with Store(self.config.state_dir) as store:
-            self.stored, self.undelivered = store.load()
+            self.stored = store.load()
         self.site = Site(self.config, Reading.awaited(now_s, 5), self.stored.site)
         self.state = self.read(now_s, count)
 
@@ -35,15 +37,15 @@ class Life:
 
     def save(self):
         self.stored.site = self.site.snapshot()
-        events = self.stored.number(self.site.events)
+        new = self.stored.number(self.site.events)
         with Store(self.config.state_dir) as store:
-            return store.save(STATE.dump_json(self.stored), events)
+            return store.save(STATE.dump_json(self.stored), new, 1)
 
 
 @pytest.fixture
 def cold(tmp_path):
     life = Life(tmp_path, 0, 7)
-    life.site.commission(0, "q1", "test", force=False)
+    life.site.obey(0, Commission(breaker="q1", by="test"), "cli")
     assert life.save()
     return life
 
@@ -130,7 +132,9 @@ def test_rule_6_a_store_that_missed_a_write_is_not_current(tmp_path, cold):
     with closing(sqlite3.connect(tmp_path / "state/bayguard.db")) as other:
         other.execute("BEGIN IMMEDIATE")
         assert not cold.save()
-    assert means_c(Life(tmp_path, 1, 7).state) == [320] * 3
+    life = Life(tmp_path, 1, 7)
+    assert means_c(life.state) == [320] * 3
+    assert life.stored.stream != cold.stored.stream  # its numbers may have been published
 
 
 def test_a_newer_format_is_left_alone(tmp_path, cold):
@@ -141,8 +145,33 @@ def test_a_newer_format_is_left_alone(tmp_path, cold):
 
 
 def test_undelivered_events_survive(tmp_path, hot):
-    kinds = [event["kind"] for event in Life(tmp_path, 1, 8).undelivered]
+    kinds = [event["kind"] for event in events.read(tmp_path / "state")]
     assert [kind for kind in kinds if kind != "alarm"] == ["commission", "closing"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "left"),
+    [
+        (7, "aca-AC-A"),
+        (6, "aca-AC-A"),
+        (5, "-ca-AC-A"),
+        (3, "----AC-A"),
+        (2, "----A--A"),
+        (1, "-------A"),
+    ],
+)
+def test_a_full_log_drops_refusals_first_and_undelivered_alarms_last(
+    tmp_path, monkeypatch, kept, left
+):
+    """Alarms, closings and refusals; the undelivered ones in capitals."""
+    monkeypatch.setattr(events, "KEPT", kept)
+    monkeypatch.setattr(events, "PRUNED", int(kept == 7))
+    kinds = {"a": "alarm", "c": "closing", "r": "refused"}
+    log = [{"seq": n, "kind": kinds[k.lower()], "as": k} for n, k in enumerate("acarACRA", start=1)]
+    with Store(tmp_path) as store:
+        assert store.save(b"", log, undelivered_seq=5)
+    found = {event["seq"]: event["as"] for event in events.read(tmp_path)}
+    assert "".join(found.get(seq, "-") for seq in range(1, 9)) == left
 
 
 def test_one_process_holds_the_folder(tmp_path):

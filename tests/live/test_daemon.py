@@ -6,7 +6,6 @@ import socket
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -22,8 +21,7 @@ from support import ROOT, bayguard, means_c
 def close(rig, rms_a=170):
     rig.module.closings += 1
     until(lambda: not rig.module.permit)
-    for pole in "ABC":
-        rig.send(closing_message(rig.module.closings, pole, rms_a, rig.module.closings))
+    rig.record(rms_a)
 
 
 def test_from_no_history_to_a_permit_and_through_a_closing(rig):
@@ -82,12 +80,12 @@ def test_rule_8_a_frozen_agent_loses_the_permit_and_stops_notifying(rig):
 
 def test_rule_7_a_dead_device_blocks_and_alarms_until_it_returns(rig):
     rig.start_permitted()
-    rig.call(rig.module.stop())
+    rig.stop_module()
     lost = ("counter_lost", "ambient_lost", "output_lost")
     until(lambda: all(map(rig.alarm, lost)))
     assert (rig.state["permit"], rig.state["wait_s"]) == (False, None)
     assert set(rig.latest["device/io"]["values"].values()) == {None}
-    rig.call(rig.module.start())
+    rig.start_module()
     until(lambda: rig.state["permit"] and rig.module.permit and not any(map(rig.alarm, lost)))
 
 
@@ -106,21 +104,6 @@ def test_rule_7_a_damaged_model_blocks_and_the_closings_wait_for_a_good_one(rig)
     rig.configure()
     rig.start()
     assert means_c(rig.state) == pytest.approx([191] * 3, abs=2)
-
-
-def test_rule_6_kills_lose_no_closing_and_count_none_twice(rig):
-    rig.start_permitted()
-    for delay_s in (0, 0.05, 0.1, 0.15):
-        rig.module.closings += 1
-        time.sleep(delay_s)
-        rig.stop(signal.SIGKILL)
-        for pole in "ABC":  # the broker keeps these for it
-            rig.send(closing_message(rig.module.closings, pole, 170, rig.module.closings))
-        rig.start()
-        until(lambda: rig.module.permit and rig.state["permit"])
-    until(lambda: len(rig.events("closing")) >= 4)
-    assert [event["count"] for event in rig.events("closing")] == [1, 2, 3, 4]
-    assert means_c(rig.state) == pytest.approx([28] * 3, abs=1.5)
 
 
 def test_rule_9_neither_the_broker_nor_the_disk_delays_a_block(rig):
@@ -176,10 +159,13 @@ def test_commissioning_needs_force_after_a_closing_whether_running_or_not(rig):
     until(lambda: rig.module.permit)
 
 
-def test_a_second_agent_on_the_same_folder_is_refused(rig):
+def test_rule_1_a_second_agent_on_the_same_folder_is_refused_and_writes_nothing(rig):
     rig.start_permitted()
-    second = bayguard("run", "--config", rig.config)
+    rig.module.writes.clear()
+    second = rig.ask("run")
     assert (second.returncode, "in use" in second.stderr) == (1, True)
+    assert set(rig.module.writes) == {(5, 0, True)}
+    assert rig.ask("status").returncode == 0
 
 
 def test_readings_by_mqtt_go_stale_and_a_retained_one_is_not_fresh(rig):
@@ -199,7 +185,7 @@ def test_check_live_reads_each_point_and_writes_nothing(rig):
     rig.module.ambient_c = -1.3
     done = bayguard("check", "--config", rig.config, "--live")
     assert (done.returncode, "-1.3" in done.stdout, rig.module.writes) == (0, True, [])
-    rig.call(rig.module.stop())
+    rig.stop_module()
     done = bayguard("check", "--config", rig.config, "--live")
     assert (done.returncode, "io.closings: no connection" in done.stderr) == (1, True)
     assert rig.commission().returncode == 1

@@ -20,6 +20,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     resistor.set_defaults(command=_resistor)
 
+    quick = commands.add_parser("quick", help="write the bench's quick-cooling test model")
+    quick.add_argument(
+        "--out", type=Path, default=Path("models/quick"), help="default: %(default)s"
+    )
+    quick.set_defaults(command=_quick)
+
     oil = commands.add_parser("oil", help="train a model of breakdown voltage")
     oil.add_argument("--data", type=Path, required=True, help="CSV with unit, bdv_kv and water_ppm")
     oil.add_argument(
@@ -51,6 +57,13 @@ def _resistor(arguments: argparse.Namespace) -> None:
     stack = reference_stack()
     print(f"Heat run, fitted: {heat_run_k(stack).round(2)} K; published: {PAPER_K} K", flush=True)
     _report(train(arguments.out, stack, arguments.seed, Effort()).errors)
+    print(f"Wrote {arguments.out}")
+
+
+def _quick(arguments: argparse.Namespace) -> None:
+    from bayguard_trainer.resistor.quick import build
+
+    build(arguments.out)
     print(f"Wrote {arguments.out}")
 
 

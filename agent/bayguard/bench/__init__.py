@@ -1,1 +1,1 @@
-"""A simulated substation, and the demo that runs on it."""
+"""A simulated substation: the test bench, and the demo."""

@@ -4,21 +4,22 @@ import asyncio
 import contextlib
 import json
 import logging
-import socket
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from amqtt.broker import Broker
 from paho.mqtt.client import MQTTMessage
 
 from bayguard import config, control
+from bayguard.bench.broker import embedded_broker
 from bayguard.bench.substation import POINTS_TOML, IoModule, closing_message
+from bayguard.bench.wiring import free_port, serving
 from bayguard.clock import Clock
 from bayguard.core.ledger import POLES
 from bayguard.core.readings import Payload
+from bayguard.core.requests import Commission
 from bayguard.daemon import Daemon
 from bayguard.errors import CheckError
 from bayguard.links.mqtt import MqttLink
@@ -58,6 +59,11 @@ oil_temperature = "io.ambient"
 """
 
 
+class DemoClock(Clock):
+    def run_at(self, rate: float) -> None:
+        self._origin, self.rate = self.stamp(), rate
+
+
 async def play() -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     mqtt_port, modbus_port = free_port(), free_port()
@@ -65,19 +71,13 @@ async def play() -> None:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory())
         settings = _configure(Path(folder, "demo.toml"), mqtt_port, modbus_port)
 
-        listener = {"type": "tcp", "bind": f"127.0.0.1:{mqtt_port}"}
-        anyone = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
-        broker = Broker({"listeners": {"default": listener}, "plugins": anyone})
-        module = IoModule(modbus_port)
-        await broker.start()
-        cleanup.push_async_callback(broker.shutdown)
-        await module.start()
-        cleanup.push_async_callback(module.stop)
+        module = IoModule()
+        await cleanup.enter_async_context(embedded_broker(mqtt_port))
+        await cleanup.enter_async_context(serving([module], ("127.0.0.1", modbus_port)))
 
-        clock = Clock(RATE)
+        clock = DemoClock(RATE)
         story = Story(settings, module, clock)
-        story.link.start()
-        cleanup.push_async_callback(asyncio.to_thread, story.link.stop)
+        await cleanup.enter_async_context(story.link)
         store = cleanup.enter_context(Store(settings.state_dir))
         agent = asyncio.create_task(Daemon(settings, store, clock).run())
         cleanup.push_async_callback(asyncio.wait, [agent])
@@ -91,7 +91,7 @@ def _configure(path: Path, mqtt_port: int, modbus_port: int) -> config.Config:
 
 
 class Story:
-    def __init__(self, settings: config.Config, module: IoModule, clock: Clock) -> None:
+    def __init__(self, settings: config.Config, module: IoModule, clock: DemoClock) -> None:
         self._settings, self._module, self._clock = settings, module, clock
         self._topics = topics = Topics(settings.site)
         self._seen: dict[str, Payload] = {}
@@ -107,7 +107,7 @@ class Story:
         await self._until(lambda: self._state.get("cause") == "hot")
         self._show()
         print("\nAn engineer declares it cold: bayguard commission q1")
-        request = control.Commission(breaker="q1", by="the demo", force=False)
+        request = Commission(breaker="q1", by="the demo")
         await asyncio.to_thread(control.ask, self._settings.state_dir, request)
         await self._release()
 
@@ -142,13 +142,15 @@ class Story:
 
     async def _close(self, caption: str, rms_a: float) -> None:
         print(f"\n{caption}")
+        self._clock.run_at(1)  # or the minimum interval would be over in a blink
         count = self._module.closings = self._module.closings + 1
         await self._until(lambda: not self._module.permit and not self._state["permit"])
         for pole in POLES:
             message = closing_message(f"closing {count}", pole, rms_a, count)
             self.link.publish(self._topics.closing("q1"), json.dumps(message).encode(), qos=1)
-        await asyncio.sleep(0.1)  # for the waveforms to be booked
+        await asyncio.sleep(1)  # for the waveforms to be booked
         self._show()
+        self._clock.run_at(RATE)
 
     async def _release(self) -> None:
         """Shows the countdown every half hour, and then the release."""
@@ -179,8 +181,3 @@ class Story:
             if time.monotonic() > deadline_s:
                 raise CheckError(f"the demo stalled; the breaker's last state was {self._state}")
             await asyncio.sleep(0.005)
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])

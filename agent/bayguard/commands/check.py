@@ -9,8 +9,8 @@ from bayguard.config.assets import BreakerSettings
 from bayguard.config.devices import ModbusPoint
 from bayguard.core.ratings import AMBIENT_C, Outcome, outcome
 from bayguard.errors import CheckError, InputError, ModelError
+from bayguard.links.mqtt import MqttLink
 from bayguard.models.oil import OilModel
-from bayguard.models.resistor import ResistorModel
 from bayguard.sources.once import read_once
 
 
@@ -27,6 +27,7 @@ def main(arguments: Namespace) -> None:
             OilModel.load(transformer.model)
         except ModelError as error:
             failures.append(f"transformers.{name}.model: {error}")
+    MqttLink(settings.mqtt, {})  # reads its certificates and password
     if settings.web:
         print("[web] has no effect: this version serves no page")
     if arguments.live:
@@ -39,7 +40,7 @@ def main(arguments: Namespace) -> None:
 def rate(settings: config.Config, path: Path) -> dict[str, Outcome | ModelError]:
     """Refuses ratings that could never give a permit."""
     results: dict[str, Outcome | ModelError] = {}
-    load, hopeless = cache(ResistorModel.load), []
+    load, hopeless = cache(settings.resistor), []
     for name, breaker in settings.breakers.items():
         try:
             results[name] = result = outcome(breaker, load(breaker.resistor))
@@ -61,11 +62,9 @@ def _show(name: str, breaker: BreakerSettings, result: Outcome) -> None:
     def minutes(wait_s: float | None) -> str:
         return "no end in sight" if wait_s is None else f"{wait_s / 60:.0f} min"
 
-    output = (
-        f"{breaker.permit.device} coil {breaker.permit.coil}"
-        if breaker.permit
-        else "none: advice only"
-    )
+    output = "none: advice only"
+    if permit := breaker.permit:
+        output = f"{permit.device} coil {permit.coil}" + ", held on: advisory" * breaker.advisory
     print(
         f"Breaker {name}, rested at {AMBIENT_C} °C:",
         f"design closing               {breaker.design_a2s:.0f} A²s",

@@ -1,15 +1,25 @@
 """Breakers and transformers."""
 
 import math
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from bayguard.config.common import Section, Source
 from bayguard.models.runner import locate
 
 SLOWEST_COUNTER_S = 10  # a closing goes unseen, with the permit on, for up to one poll
+CLOSE_OPEN_S = 0.05  # the shortest time for which a breaker is closed
+FAST_POLL_S = 0.02
 
 
 def _point(reference: str, info: ValidationInfo) -> str:
@@ -19,21 +29,21 @@ def _point(reference: str, info: ValidationInfo) -> str:
     return reference
 
 
-def _counter(reference: str, info: ValidationInfo) -> str:
+def _shows_closings(reference: str, info: ValidationInfo) -> str:
     device, _, name = reference.partition(".")
     point = Source.of(info).table("devices", device, "points", name) or {}
     if point.get("scale", 1) != 1 or point.get("offset", 0) != 0:
-        raise ValueError("A counter's point cannot have a scale or an offset")
+        raise ValueError("A point that shows closings cannot have a scale or an offset")
     poll_s = (Source.of(info).table("devices", device) or {}).get("poll_s")
     if isinstance(poll_s, int | float) and poll_s > SLOWEST_COUNTER_S:
-        raise ValueError(f"A counter's device needs a poll_s of {SLOWEST_COUNTER_S} or less")
+        raise ValueError(f"Its device needs a poll_s of {SLOWEST_COUNTER_S} or less")
     if "max_age_s" in point:
-        raise ValueError("A counter's point cannot have max_age_s: its device's poll_s sets that")
+        raise ValueError("Its point cannot have max_age_s: its device's poll_s sets that")
     return reference
 
 
 def _modbus_device(name: str, info: ValidationInfo) -> str:
-    if "tcp" not in (Source.of(info).table("devices", name) or {}):
+    if not {"tcp", "serial"} & (Source.of(info).table("devices", name) or {}).keys():
         raise ValueError(f"There is no Modbus device {name!r}")
     return name
 
@@ -45,19 +55,38 @@ def _model(name: object, info: ValidationInfo) -> Path:
 
 
 Point = Annotated[str, AfterValidator(_point)]
+ClosingsPoint = Annotated[Point, AfterValidator(_shows_closings)]
+WireAddress = Annotated[int, Field(ge=0, le=65535)]
 Model = Annotated[Path, BeforeValidator(_model)]
 
 
 class Permit(Section):
     device: Annotated[str, AfterValidator(_modbus_device)]
-    coil: int = Field(ge=0, le=65535)
+    coil: WireAddress
     watchdog_s: float | None = Field(None, ge=1, le=10)
-    heartbeat_coil: int | None = Field(None, ge=0, le=65535)
+    heartbeat_coil: WireAddress | None = None
+    reset_coil: WireAddress | None = None
+    timeout_register: WireAddress | None = None
+    trigger_register: WireAddress | None = None
+    state_register: WireAddress | None = None
+
+    @property
+    def writes(self) -> dict[str, tuple[str, int]]:
+        """Rule 1: the table and address of all that may be written, by key."""
+        keys = ("coil", "heartbeat_coil", "reset_coil", "timeout_register", "trigger_register")
+        return {
+            key: (key.rpartition("_")[2], address)
+            for key in keys
+            if (address := getattr(self, key)) is not None
+        }
 
     @model_validator(mode="after")
     def _expires(self) -> Self:
         if self.watchdog_s is None and self.heartbeat_coil is None:
             raise ValueError("Needs watchdog_s or heartbeat_coil, or it would outlive the agent")
+        for key in ("reset_coil", "timeout_register", "trigger_register", "state_register"):
+            if self.watchdog_s is None and key in self.model_fields_set:
+                raise ValueError(f"Needs watchdog_s for its {key}")
         return self
 
 
@@ -102,12 +131,45 @@ class Ratings(Section):
 class BreakerSettings(Ratings):
     resistor: Model
     ambient: Point
-    counter: Annotated[Point, AfterValidator(_counter)]
+    position: ClosingsPoint | None = None
+    position_latched: bool = False
+    counter: ClosingsPoint | None = Field(None, validate_default=True)
     permit: Permit | None = None
+    advisory: bool = False
     trust_mqtt_waveforms: bool = False
     match_s: float = Field(30, gt=0, le=600)
     lost_ambient_c: float = Field(55, ge=30, le=100)
     tolerances: Tolerances = Tolerances()
+
+    @property
+    def counting(self) -> str:
+        """The role of the point that the count of closings rests on."""
+        return "counter" if self.counter else "position"
+
+    @cached_property
+    def points(self) -> dict[str, str]:
+        """By role."""
+        roles = {"ambient": self.ambient, "counter": self.counter, "position": self.position}
+        return {role: point for role, point in roles.items() if point}
+
+    @field_validator("counter")
+    @classmethod
+    def _every_closing_is_seen(cls, counter: str | None, info: ValidationInfo) -> str | None:
+        """Rule 4. A position that is missing from `info` has been refused already."""
+        position = info.data.get("position", "")
+        if counter or position == "":
+            return counter
+        if position is None:
+            raise ValueError("Field required, unless the breaker has a position contact")
+        device, _, name = position.partition(".")
+        table = Source.of(info).table("devices", device) or {}
+        polled = "topic" not in table["points"][name] and isinstance(table.get("poll_s"), float)
+        if not (info.data.get("position_latched") or (polled and table["poll_s"] <= FAST_POLL_S)):
+            raise ValueError(
+                f"Field required, unless the position is latched or polled every {FAST_POLL_S} s: "
+                "a close onto a fault could go unseen"
+            )
+        return None
 
 
 class TransformerSettings(Section):

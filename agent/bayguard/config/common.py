@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 # Names go into topics, so they cannot hold a separator or a wildcard.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
@@ -32,11 +32,16 @@ class Source(NamedTuple):
         return found if isinstance(found, dict) else None
 
 
-def _host_and_port(text: object) -> tuple[str, int]:
+def host_and_port(text: object) -> tuple[str, int]:
     host, _, port = str(text).rpartition(":")
     if not (host and port.isdecimal() and 0 < int(port) < 65536):
         raise ValueError('Should be a host and a port, such as "127.0.0.1:502"')
     return host.strip("[]"), int(port)
 
 
-Address = Annotated[tuple[str, int], BeforeValidator(_host_and_port)]
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return Source.of(info).folder / path
+
+
+Address = Annotated[tuple[str, int], BeforeValidator(host_and_port)]
+LocalPath = Annotated[Path, Field(strict=False), AfterValidator(_beside_the_file)]

@@ -28,7 +28,7 @@ class Corners:
         limits = settings.tolerances
         # A low resistance draws more from a voltage than a high one takes from a current.
         energy = (1 + limits.current_pct / 100) ** 2 / (1 - limits.resistance_pct / 100)
-        corners = [Corner(1, 1)] + [
+        self.corners = corners = [Corner(1, 1)] + [
             Corner(energy / capacity, cooling / capacity)
             for capacity, cooling in product(
                 _ends(limits.heat_capacity_pct), _ends(limits.cooling_pct)

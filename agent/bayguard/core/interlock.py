@@ -1,13 +1,16 @@
 """The gate. A closing is permitted only when nothing in this file objects (rules 2 and 7).
 
-blind      the counter is stale or bad         wait unknown
+blind      the count is stale or bad           wait unknown
 hot        a design closing would overheat     wait until it would not
 interval   the last closing was too recent     wait out min_interval_s
+
+Only an owner's bypass overrules it.
 """
 
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Cause = Literal["permitted", "blind", "hot", "interval", "model", "stopped"]
+Cause = Literal["permitted", "blind", "hot", "interval", "model", "stopped", "bypassed"]
 
 
 class Facts(NamedTuple):
@@ -23,7 +26,7 @@ class Decision(NamedTuple):
 
     @property
     def permit(self) -> bool:
-        return self.cause == "permitted"
+        return self.cause in ("permitted", "bypassed")
 
 
 def decide(facts: Facts) -> Decision:
@@ -36,3 +39,16 @@ def decide(facts: Facts) -> Decision:
     if not facts.interval_left_s <= 0:
         return Decision("interval", "minimum interval since the last closing")
     return Decision("permitted", "closing permitted")
+
+
+@dataclass(frozen=True)
+class Bypass:
+    by: str
+    reason: str
+    until_s: float
+
+    def lasts(self, now_s: float) -> bool:
+        return now_s < self.until_s
+
+    def overrule(self, decision: Decision) -> Decision:
+        return Decision("bypassed", f"bypassed by {self.by}; without that, {decision.reason}")

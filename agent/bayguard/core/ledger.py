@@ -33,7 +33,8 @@ class Closing:
     number: int
     at_s: float
     count: int | None
-    stepped: bool = False  # the counter has shown it
+    stepped: bool = False  # the counter has shown it or, where there is none, the contact
+    edged: bool = False  # a contact beside the counter has shown it
     timed: bool = True  # it is known to have happened at about at_s
     waveforms: list[Waveform] = field(default_factory=list)
 
@@ -44,11 +45,11 @@ class Ledger:
     total: int = 0
 
     def step(
-        self, now_s: float, count: int, unchanged_s: float, watched: bool, match_s: float
+        self, now_s: float, count: int | None, unchanged_s: float, watched: bool, match_s: float
     ) -> Closing:
-        """The counter reached `count` after `unchanged_s`; `watched` if it was read throughout."""
+        """The count stepped after `unchanged_s`; `watched` if it was read throughout."""
         waiting = [closing for closing in self.closings if not closing.stepped]
-        fits = [each for each in waiting if each.count == count] or [
+        fits = [each for each in waiting if count is not None and each.count == count] or [
             each for each in waiting if each.count is None and each.at_s >= unchanged_s - match_s
         ]
         closing = fits[0] if fits else self._open(now_s, count)
@@ -57,6 +58,12 @@ class Ledger:
             for waveform in closing.waveforms:
                 waveform.doubt = "came long before its counter step"
         closing.at_s, closing.count, closing.stepped, closing.timed = now_s, count, True, watched
+        return closing
+
+    def edge(self, now_s: float, match_s: float) -> Closing:
+        fits = [closing for closing in self._near(now_s, match_s) if not closing.edged]
+        closing = fits[0] if fits else self._open(now_s, None)
+        closing.edged = True
         return closing
 
     def add(self, waveform: Waveform, match_s: float) -> Closing | None:

@@ -6,6 +6,10 @@ from typing import Any, Literal, NamedTuple
 Payload = dict[str, Any]
 
 
+class Later(float):
+    """Seconds from now, in a payload. An output writes it as a date and time."""
+
+
 class Reading(NamedTuple):
     value: float | None
     at_s: float

@@ -3,27 +3,28 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from bayguard.config import Config
 from bayguard.core import breaker
-from bayguard.core.alarms import Alarms, Conditions
-from bayguard.core.breaker import Breaker
-from bayguard.core.interlock import Decision
+from bayguard.core.alarms import Alarms, Table
+from bayguard.core.breaker import Breaker, Report
+from bayguard.core.interlock import Bypass, Decision
 from bayguard.core.ledger import Waveform
-from bayguard.core.readings import Payload, Reading
+from bayguard.core.readings import Later, Payload, Reading
+from bayguard.core.requests import Commission, EndBypass, Order, StartBypass
 from bayguard.core.tracker import Saved
 from bayguard.core.transformer import Transformer
 from bayguard.errors import CheckError, ModelError
 from bayguard.models.oil import OilModel
-from bayguard.models.resistor import ResistorModel
 
 
 @dataclass
 class Snapshot:
     breakers: dict[str, Saved] = field(default_factory=dict)
-    alarms: list[tuple[str, str]] = field(default_factory=list)
+    alarm_states: Table = field(default_factory=dict)
+    bypasses: dict[str, Bypass] = field(default_factory=dict)
 
 
 class Site:
@@ -31,18 +32,23 @@ class Site:
         """`awaited` stands for every point until its first reading, and gives the time."""
         self._config = config
         self.events: list[Payload] = []  # for the caller to take away
-        self.alarms = Alarms(saved.alarms)
+        self.alarms = Alarms(config, awaited.at_s, saved.alarm_states, self.events.append)
         self.breakers: dict[str, Breaker] = {}
         self._failed: dict[str, ModelError] = {}
+        self._bypasses = dict(saved.bypasses)
         # A breaker that is out of the configuration, or has no model, keeps what it last stored.
         self._dormant = dict(saved.breakers)
 
-        resistor = cache(ResistorModel.load)
+        resistor = cache(config.resistor)
         for name, settings in config.breakers.items():
             with self._guarding(name):
-                model, modulus = resistor(settings.resistor), config.counter_modulus(name)
                 self.breakers[name] = Breaker(
-                    name, settings, model, modulus, awaited, saved.breakers.get(name), self.events
+                    settings,
+                    resistor(settings.resistor),
+                    config.counter_modulus(name),
+                    awaited,
+                    saved.breakers.get(name),
+                    partial(self.emit, name),
                 )
                 self._dormant.pop(name, None)
         oil = cache(_oil_model)
@@ -55,16 +61,14 @@ class Site:
     def revision(self) -> int:
         return sum(each.tracker.revision for each in self.breakers.values())
 
+    def emit(self, asset: str, event: Payload) -> None:
+        self.events.append({"asset": asset, **event})
+
     def read(self, now_s: float, readings: dict[str, Reading]) -> None:
         """Readings by `device.point`."""
         for name, each in list(self.breakers.items()):
-            settings = self._config.breakers[name]
             with self._guarding(name):
-                each.tracker.advance(now_s)
-                if settings.ambient in readings:
-                    each.tracker.read_ambient(readings[settings.ambient])
-                if settings.counter in readings:
-                    each.tracker.read_counter(readings[settings.counter])
+                each.tracker.read(now_s, readings)
         for transformer in self._transformers.values():
             transformer.read(readings)
 
@@ -72,46 +76,84 @@ class Site:
         """Why the waveform did not lower its booking, if it did not."""
         if each := self.breakers.get(name):
             with self._guarding(name):
-                each.tracker.advance(now_s)
-                return each.tracker.read_waveform(waveform)
+                return each.tracker.read_waveform(now_s, waveform)
         return "cannot be booked without a model"
 
     def decide(self, now_s: float, name: str) -> Decision:
         if each := self.breakers.get(name):
             with self._guarding(name):
-                return each.decide(now_s)
-        return Decision("model", f"the resistor model failed: {self._failed[name]}")
+                return self._overruled(now_s, name, each.decide(now_s))
+        return self._overruled(now_s, name, self._without_model(name))
 
     def report_breaker(self, now_s: float, name: str) -> Payload:
+        settings, conditions = self._config.breakers[name], {}
         if each := self.breakers.get(name):
             with self._guarding(name):
-                state, conditions = each.report(now_s)
-                self.signal(name, conditions)
-                return state
-        self.signal(name, {"model_failed": str(self._failed[name])})
-        return breaker.state(self.decide(now_s, name))
-
-    def report_transformer(self, now_s: float, name: str) -> Payload:
-        state, conditions = self._transformers[name].report(now_s)
-        self.signal(name, conditions)
+                report = each.report(now_s)
+                conditions = each.conditions(now_s, self.alarms.standing(name))
+        if failure := self._failed.get(name):
+            report = Report(self._without_model(name))
+        decision = self._overruled(now_s, name, report.decision)
+        state = breaker.state(settings, report._replace(decision=decision))
+        if bypass := self._bypasses.get(name):
+            state["bypassed_until"] = Later(bypass.until_s - now_s)
+        conditions |= {
+            "model_failed": str(failure) if failure else None,
+            "bypassed": f"by {bypass.by}, for this reason: {bypass.reason}" if bypass else None,
+            "advisory": "advisory mode" if settings.advisory and settings.permit else None,
+        }
+        self.alarms.update(now_s, name, conditions)
         return state
 
-    def signal(self, asset: str, conditions: Conditions) -> None:
-        self.events.extend(self.alarms.update(asset, conditions))
+    def report_transformer(self, now_s: float, name: str) -> Payload:
+        state, conditions = self._transformers[name].report(now_s, self.alarms.standing(name))
+        self.alarms.update(now_s, name, conditions)
+        return state
 
-    def commission(self, now_s: float, name: str, by: str, force: bool) -> Payload:
-        if name not in self.breakers:
-            raise CheckError(
-                f"{name}: {self._failed.get(name, 'the running agent has no such breaker')}"
-            )
-        return self.breakers[name].commission(now_s, by, force)
+    def obey(self, now_s: float, order: Order, via: str) -> Payload:
+        if not isinstance(order, Commission | StartBypass | EndBypass):
+            return self.alarms.obey(now_s, order, via)
+        name = order.breaker
+        self._config.breaker(name)
+        if isinstance(order, Commission):
+            if name in self._failed:
+                raise self._failed[name]
+            return self.breakers[name].commission(now_s, order.by, order.force)
+        if isinstance(order, StartBypass):
+            self._bypasses[name] = Bypass(order.by, order.reason, now_s + 60 * order.minutes)
+            facts = {"by": order.by, "reason": order.reason, "until": Later(60 * order.minutes)}
+            self.emit(name, {"kind": "bypass", **facts})
+        elif name in self._bypasses:
+            self._end_bypass(name, order.by)
+        else:
+            raise CheckError(f"{name} is not bypassed")
+        return self.events[-1]
+
+    def end_bypasses(self) -> None:
+        """For when it cannot be proved that they still last."""
+        for name in list(self._bypasses):
+            self._end_bypass(name, None)
 
     def snapshot(self) -> Snapshot:
         saved = dict(self._dormant)
         for name, each in list(self.breakers.items()):
             with self._guarding(name):
                 saved[name] = each.tracker.saved()
-        return Snapshot(saved, self.alarms.standing())
+        return Snapshot(saved, self.alarms.table, self._bypasses)
+
+    def _overruled(self, now_s: float, name: str, decision: Decision) -> Decision:
+        if bypass := self._bypasses.get(name):
+            if bypass.lasts(now_s):
+                return bypass.overrule(decision)
+            self._end_bypass(name, None)
+        return decision
+
+    def _end_bypass(self, name: str, by: str | None) -> None:
+        del self._bypasses[name]
+        self.emit(name, {"kind": "bypass_ended", "by": by})
+
+    def _without_model(self, name: str) -> Decision:
+        return Decision("model", f"the resistor model failed: {self._failed[name]}")
 
     @contextmanager
     def _guarding(self, name: str) -> Iterator[None]:

@@ -51,6 +51,7 @@ class Journal:
 class Thermal:
     def __init__(self, corners: Corners, journal: Journal) -> None:
         self._corners = corners
+        self._forgotten_s = FORGOTTEN_TIME_CONSTANTS * corners.model.manifest.time_constant_s
         self.at_s, self._pending = journal.at_s, journal.pending
         self._entries: list[Cooling | Heating] = []
         self._states_c: list[Array] = [np.array(journal.settled_c, np.float32)]  # around each entry
@@ -66,8 +67,8 @@ class Thermal:
     def advance(self, now_s: float, ambient_c: float) -> None:
         """The model runs once a stride, however often this is called."""
         stride_s = self._corners.stride_s
-        forgotten_s = FORGOTTEN_TIME_CONSTANTS * self._corners.model.manifest.time_constant_s
-        left_s, self.at_s = min(max(now_s - self.at_s, 0), forgotten_s), max(now_s, self.at_s)
+        left_s = min(max(now_s - self.at_s, 0), self._forgotten_s)
+        self.at_s = max(now_s, self.at_s)
         while left_s >= (room_s := stride_s - self._pending.elapsed_s):
             self._append(self._pending.longer(room_s, ambient_c))
             self._pending, left_s = NO_TIME, left_s - room_s
@@ -115,7 +116,7 @@ class Thermal:
             return None
         states_c = [self._states_c[-1]]
         while len(states_c) == 1 or not cool_enough(states_c[-1]):
-            if len(states_c) * stride_s > HORIZON_S:
+            if len(states_c) * stride_s > min(HORIZON_S, self._forgotten_s):
                 return None
             for _ in range(8):
                 states_c.append(stride(len(states_c) - 1))
@@ -147,9 +148,9 @@ class Thermal:
 
     def _settle(self) -> None:
         while self._entries:
-            first = self._entries[0]
+            first, revisable_s = self._entries[0], min(REVISABLE_S, self._forgotten_s)
             crowded = sum(isinstance(entry, Heating) for entry in self._entries) > MOST_REVISABLE
-            if isinstance(first, Heating) and self.at_s - first.at_s < REVISABLE_S and not crowded:
+            if isinstance(first, Heating) and self.at_s - first.at_s < revisable_s and not crowded:
                 return
             del self._entries[0], self._states_c[0]
 

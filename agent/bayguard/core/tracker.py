@@ -1,4 +1,4 @@
-"""Keeps a breaker's poles in step with its counter, waveforms and ambient (rules 4 to 6)."""
+"""Keeps a breaker's poles in step with its count, waveforms and ambient (rules 4 to 6)."""
 
 import math
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bayguard.config.assets import BreakerSettings
+from bayguard.core.contact import Contact
 from bayguard.core.corners import Corners
 from bayguard.core.ledger import POLES, Booking, Closing, Ledger, Waveform
 from bayguard.core.readings import Reading
@@ -23,7 +24,7 @@ class History:
 
     ledger: Ledger = field(default_factory=Ledger)
     count: int | None = None
-    counted_s: float = 0  # when the counter was last read
+    counted_s: float = 0  # when the count was last read
     closed_s: float | None = None  # the last known closing
     lost_s: float | None = None  # when the worst state was last assumed
     lost: str | None = None  # why, until that state has cooled to a permit
@@ -51,7 +52,7 @@ class Tracker:
     ) -> None:
         self._settings, self._corners, self._modulus = settings, corners, modulus
         self._on_closing = on_closing
-        keys = {"counter", "limit_c", "tolerances"}
+        keys = {settings.counting, "limit_c", "tolerances"}
         self._basis = repr(
             (
                 corners.model.manifest.checksum,
@@ -59,7 +60,8 @@ class Tracker:
                 settings.model_dump(include=keys),
             )
         )
-        self.ambient = self.counter = awaited
+        self.readings = dict.fromkeys(settings.points, awaited)  # by role
+        self._contact = Contact(settings.position_latched)
         self.revision = 0  # grows whenever there is something new to store
         self.history = saved.history if saved else History()
         self._vouched = False
@@ -83,52 +85,31 @@ class Tracker:
         return Saved(self._basis, hottest_c, self.history, self.thermal.journal())
 
     def ambient_c(self, now_s: float) -> float:
-        good_c = self.ambient.good(now_s)
+        good_c = self.readings["ambient"].good(now_s)
         return (
             max(self._settings.lost_ambient_c, self.history.ambient_c) if good_c is None else good_c
         )
 
     def advance(self, now_s: float) -> None:
-        if self.thermal.at_s < (expires_s := self.ambient.expires_s) < now_s:
+        if self.thermal.at_s < (expires_s := self.readings["ambient"].expires_s) < now_s:
             self.thermal.advance(expires_s, self.ambient_c(self.thermal.at_s))
         self.thermal.advance(now_s, self.ambient_c(self.thermal.at_s))
 
-    def read_ambient(self, reading: Reading) -> None:
-        hottest_c = self._corners.model.ambient_range_c[1]
-        self.ambient = reading.checked(lambda value: COLDEST_AMBIENT_C <= value <= hottest_c)
-        if self.ambient.value is not None:
-            self.history.ambient_c = self.ambient.value
+    def read(self, now_s: float, readings: dict[str, Reading]) -> None:
+        """Readings by `device.point`."""
+        self.advance(now_s)
+        readers = {"ambient": self._ambient, "counter": self._counter, "position": self._position}
+        for role, point in self._settings.points.items():
+            if point in readings:
+                readers[role](readings[point])
 
-    def read_counter(self, reading: Reading) -> None:
-        now_s, history, match_s = self.thermal.at_s, self.history, self._settings.match_s
-        watched = self.counter.good(now_s) is not None
-        self.counter = reading.checked(lambda value: value == int(value))
-        if self.counter.value is None:
-            return
-        before, history.count = history.count, int(self.counter.value) % self._modulus
-        unchanged_s, history.counted_s = history.counted_s, reading.at_s
-        if before is None:
-            if not self._vouched:  # anything may have happened before this first count
-                self._assume_worst(history.lost or "no usable history")
-        elif (steps := (history.count - before) % self._modulus) > MOST_MISSED:
-            if history.count > before:
-                history.closed_s = now_s
-            history.ledger.forget_counts()
-            self._assume_worst(f"the counter went from {before} to {history.count}")
-        else:
-            for count in range(before + 1, before + steps + 1):
-                known = history.ledger.total
-                self._book(
-                    history.ledger.step(
-                        now_s, count % self._modulus, unchanged_s, watched, match_s
-                    ),
-                    known,
-                )
-
-    def read_waveform(self, waveform: Waveform) -> str | None:
+    def read_waveform(self, now_s: float, waveform: Waveform) -> str | None:
         """Why the waveform did not lower its booking, if it did not."""
+        self.advance(now_s)
         ledger, match_s = self.history.ledger, self._settings.match_s
         waveform = replace(waveform, at_s=self.thermal.at_s)
+        if not self._settings.counter:
+            waveform.count = None  # nothing could confirm it
         if not self._settings.trust_mqtt_waveforms:
             waveform.doubt = "is not trusted (trust_mqtt_waveforms)"
         known = ledger.total
@@ -149,7 +130,8 @@ class Tracker:
             self._corners, now_s, self._corners.uniform(self.ambient_c(now_s))
         )
         self.history.lost = self.history.lost_s = None
-        self.history.closed_while_blocked, self._vouched = False, True
+        self.history.closed_while_blocked = False
+        self._vouched = self.readings[self._settings.counting].value is None
         self.revision += 1
 
     def interval_left_s(self) -> float:
@@ -158,6 +140,66 @@ class Tracker:
             at_s for at_s in (self.history.closed_s, self.history.lost_s) if at_s is not None
         ]
         return max(starts_s, default=-math.inf) + self._settings.min_interval_s - self.thermal.at_s
+
+    def uncounted(self) -> Closing | None:
+        """A recent closing that the count should have shown by now."""
+        recent, due_s = self.thermal.revisable(), self.thermal.at_s - self._settings.match_s
+        for closing in self.history.ledger.closings:
+            if not closing.stepped and closing.number in recent and closing.at_s < due_s:
+                return closing
+        return None
+
+    def _ambient(self, reading: Reading) -> None:
+        hottest_c = self._corners.model.ambient_range_c[1]
+        reading = reading.checked(lambda value: COLDEST_AMBIENT_C <= value <= hottest_c)
+        self.readings["ambient"] = reading
+        if reading.value is not None:
+            self.history.ambient_c = reading.value
+
+    def _counter(self, reading: Reading) -> None:
+        now_s, history = self.thermal.at_s, self.history
+        watched = self.readings["counter"].good(now_s) is not None
+        self.readings["counter"] = reading = reading.checked(lambda value: value == int(value))
+        if reading.value is None:
+            return
+        before, history.count = history.count, int(reading.value) % self._modulus
+        if before is None:
+            self._unwatched(history.lost or "no usable history")
+        elif (steps := (history.count - before) % self._modulus) > MOST_MISSED:
+            if history.count > before:
+                history.closed_s = now_s
+            history.ledger.forget_counts()
+            self._assume_worst(f"the counter went from {before} to {history.count}")
+        else:
+            for count in range(before + 1, before + steps + 1):
+                self._step(count % self._modulus, watched)
+        history.counted_s = reading.at_s
+
+    def _position(self, reading: Reading) -> None:
+        self.readings["position"] = reading = reading.checked(lambda value: value in (0, 1))
+        now_s, ledger = self.thermal.at_s, self.history.ledger
+        sign = self._contact.read(now_s, reading)
+        if self._settings.counter:  # which vouches for the gaps
+            known = ledger.total
+            if sign == "edge" and ledger.edge(now_s, self._settings.match_s).number > known:
+                self._book(ledger.closings[-1], known)
+            return
+        if sign == "unwatched":
+            self._unwatched("the position contact was not watched")
+        elif sign != "nothing":
+            self._step(None, watched=sign == "edge")
+        self.history.counted_s = reading.at_s
+
+    def _unwatched(self, why: str) -> None:
+        """Anything may have happened before a first reading, unless someone has vouched for it."""
+        if not self._vouched:
+            self._assume_worst(why)
+        self._vouched = False
+
+    def _step(self, count: int | None, watched: bool) -> None:
+        ledger, match_s = self.history.ledger, self._settings.match_s
+        known, unchanged_s = ledger.total, self.history.counted_s
+        self._book(ledger.step(self.thermal.at_s, count, unchanged_s, watched, match_s), known)
 
     def _book(self, closing: Closing, known: int) -> None:
         """Books a closing as of now. `known` is the ledger's total before it was entered."""

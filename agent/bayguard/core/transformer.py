@@ -23,7 +23,6 @@ class Transformer:
         bdv_kv, water_ppm = next(row[1:] for row in POOR if settings.voltage_kv > row[0])
         self._poor_kv = settings.poor_bdv_kv or bdv_kv
         self._poor_ppm = settings.poor_water_ppm or water_ppm
-        self._poor = False
         self._known: dict[str, float] = {}
         self._estimates_kv: list[list[float]] = []
 
@@ -32,7 +31,7 @@ class Transformer:
             if point in readings:
                 self._readings[name] = readings[point].checked(PLAUSIBLE[name].holds)
 
-    def report(self, now_s: float) -> tuple[Payload, Conditions]:
+    def report(self, now_s: float, standing: set[str]) -> tuple[Payload, Conditions]:
         known = {
             name: value
             for name, r in self._readings.items()
@@ -45,10 +44,9 @@ class Transformer:
         ]
         state: Payload = dict.fromkeys([*ESTIMATES, "bdv_in_service_kv", "saturation_pct"])
         state["inputs"] = {name: reading.report(now_s) for name, reading in self._readings.items()}
-        conditions: Conditions = {
-            "oil_input_lost": "; ".join(losses) or None,
-            "oil_model_failed": None,
-        }
+        conditions: Conditions = {"oil_model_failed": None}
+        if losses or len(known) == len(self._readings):  # else it is too soon after a restart
+            conditions["oil_input_lost"] = "; ".join(losses) or None
 
         if isinstance(self._model, ModelError):
             conditions["oil_model_failed"] = str(self._model)
@@ -61,13 +59,13 @@ class Transformer:
             if "temperature_c" in known:
                 state["bdv_in_service_kv"] = round(in_service_kv[0], 1)
                 state["saturation_pct"] = round(100 * saturation(known), 1)
-            slack = 1 + DEADBAND * self._poor
-            self._poor = tested_kv[0] < self._poor_kv * slack or water_ppm > self._poor_ppm / slack
+            slack = 1 + DEADBAND * ("oil_poor" in standing)
+            poor = tested_kv[0] < self._poor_kv * slack or water_ppm > self._poor_ppm / slack
             detail = (
                 f"{water_ppm:.0f} ppm of water (limit {self._poor_ppm:g}), "
                 f"about {tested_kv[0]:.0f} kV (limit {self._poor_kv:g})"
             )
-            conditions["oil_poor"] = detail if self._poor else None
+            conditions["oil_poor"] = detail if poor else None
         return state, conditions
 
     def _estimated(self, model: OilModel, known: dict[str, float]) -> list[list[float]]:

@@ -1,15 +1,23 @@
 """Takes the site's state and events to the disk, off the decision loop, and then to the broker."""
 
 import asyncio
+import contextlib
 import logging
+import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+from bayguard.catalogue import AGENT
 from bayguard.clock import Clock
 from bayguard.core.readings import Payload
 from bayguard.core.site import Site
 from bayguard.outputs.outbox import Outbox
-from bayguard.store import KEPT_EVENTS, State, Store
+from bayguard.store import Store, events
+from bayguard.store.state import State
+
+MOST_UNSAVED = 20_000  # events in memory, while the disk fails
+RETRY_S = 2
 
 log = logging.getLogger(__name__)
 
@@ -18,17 +26,20 @@ class Keeper:
     def __init__(
         self, store: Store, state: State, site: Site, outbox: Outbox, clock: Clock
     ) -> None:
-        self._store, self._state, self._site, self._outbox, self._clock = (
-            store,
-            state,
-            site,
-            outbox,
-            clock,
+        self._store, self._state, self._site = store, state, site
+        self._outbox, self._clock = outbox, clock
+        self._on_disk = partial(
+            asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1, "store")
         )
-        self._disk = ThreadPoolExecutor(1, "store")
         self._due = asyncio.Event()
         self._unsaved: list[Payload] = []
         self._after: list[Callable[[], object]] = []
+        self._unsent_seq = state.undelivered_seq  # the first that the outbox has not had
+        outbox.on_empty = self.soon
+
+    @property
+    def undelivered(self) -> int:
+        return self._state.next_seq - self._state.undelivered_seq
 
     def soon(self, *then: Callable[[], object]) -> None:
         """Calls `then` once all that is known now has been written, or has failed to be."""
@@ -40,32 +51,45 @@ class Keeper:
         self.soon(saved.set)
         await saved.wait()
 
-    async def prune(self) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._disk, self._store.prune)
-
     async def run(self) -> None:
         try:
-            while await self._due.wait():
+            while True:
                 await self._save()
+                # Only now, so that a kill cannot publish a closing that a restart would find again.
+                await self._fill_outbox()
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(RETRY_S if self._store.fault else None):
+                        await self._due.wait()
         finally:
             await self._save()
-            self._disk.shutdown()
 
     async def _save(self) -> None:
         self._due.clear()
         state, after, self._after = self._state, self._after, []
-        events = state.number(self._site.events)
-        for event in events:
-            log.info("%s", {key: value for key, value in event.items() if key != "time"})
-        self._unsaved = [*self._unsaved, *events][-KEPT_EVENTS:]
-        waiting = [*self._outbox.oldest(), *self._unsaved]
-        state.undelivered_seq = min((event["seq"] for event in waiting), default=state.next_seq)
+        for event in (new := state.number(self._site.events)):
+            log.info(
+                "%s", {k: v for k, v in event.items() if k not in ("time", "stream", "remedy")}
+            )
+        self._unsaved = [*self._unsaved, *new][-MOST_UNSAVED:]
+        state.undelivered_seq = self._outbox.oldest_seq() or self._unsent_seq
         state_json = state.capture(self._site, self._clock)
-
-        loop = asyncio.get_running_loop()
-        if await loop.run_in_executor(self._disk, self._store.save, state_json, self._unsaved):
+        if await self._on_disk(self._store.save, state_json, self._unsaved, state.undelivered_seq):
             self._unsaved = []
-        # Only now, so that a kill cannot publish a closing that a restart would find again.
-        self._outbox.add(events)
         for then in after:
             then()
+
+    async def _fill_outbox(self) -> None:
+        first_seq, end_seq = self._unsent_seq, self._state.next_seq
+        if first_seq == end_seq or self._outbox.oldest_seq():
+            return
+        try:
+            stored = await self._on_disk(events.page, self._store.folder, first_seq)
+        except (sqlite3.Error, ValueError):
+            stored = []  # they are counted as dropped: new alarms must not wait for the disk
+        stored_until_seq = self._unsaved[0]["seq"] if self._unsaved else end_seq
+        page = [event for event in stored if event["seq"] < stored_until_seq]
+        page = page or [e for e in self._unsaved if e["seq"] >= first_seq][: events.PAGE]
+        self._unsent_seq = page[-1]["seq"] + 1 if page else end_seq
+        if dropped := self._unsent_seq - first_seq - len(page):
+            self._site.emit(AGENT, {"kind": "dropped", "count": dropped})
+        self._outbox.add(page)

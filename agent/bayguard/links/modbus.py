@@ -1,10 +1,14 @@
-"""One Modbus TCP connection, with the checks that pymodbus leaves to its caller."""
+"""Modbus over TCP or a serial line, with the checks that pymodbus leaves to its caller."""
 
+import asyncio
+import contextlib
 import logging
+import termios
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Any
 
-from pymodbus.client import AsyncModbusTcpClient
+from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient
 from pymodbus.exceptions import ModbusException
 from pymodbus.pdu import ModbusPdu, PDUexception
 
@@ -20,54 +24,121 @@ class LinkError(Exception):
     """A request gave no usable answer."""
 
 
-class ModbusLink:
+@contextlib.asynccontextmanager
+async def _cancellable() -> AsyncIterator[None]:
+    """On Python 3.11 pymodbus loses a cancellation that comes with a reply, and so a stop."""
+    task = asyncio.current_task()
+    assert task
+    earlier = task.cancelling()
+    try:
+        yield
+    finally:
+        if task.cancelling() > earlier:
+            raise asyncio.CancelledError
+
+
+class Line:
+    """A TCP connection or a serial port, which carries one request at a time."""
+
     def __init__(self, device: ModbusDevice) -> None:
-        self._host, self._port = device.tcp
-        self._unit = device.unit
+        self._place = device.place
         # pymodbus would resend a stale write, and back off for minutes: both are done here instead.
-        self._client = AsyncModbusTcpClient(
-            self._host, port=self._port, timeout=device.timeout_s, retries=0, reconnect_delay=0
+        patience: dict[str, Any] = {"timeout": device.timeout_s, "retries": 0, "reconnect_delay": 0}
+        self.client = (
+            AsyncModbusTcpClient(device.tcp[0], port=device.tcp[1], **patience)
+            if device.tcp
+            else AsyncModbusSerialClient(device.place, **device.port_options, **patience)
         )
+        self.quiet_until_s: dict[object, float] = {}
         self._connect_after_s = 0.0
+        self._queue, self._wire = asyncio.Lock(), asyncio.Lock()
 
-    async def connect(self) -> None:
-        due = not self._client.connected and time.monotonic() >= self._connect_after_s
-        if due and not await self._client.connect():
-            self._connect_after_s = time.monotonic() + RECONNECT_S
-        if not self._client.connected:
-            raise LinkError(f"no connection to {self._host}:{self._port}")
+    @contextlib.asynccontextmanager
+    async def turn(self, urgent: bool) -> AsyncIterator[None]:
+        """An urgent turn waits only for the request that is on the wire."""
+        queue = contextlib.nullcontext() if urgent else self._queue
+        async with _cancellable(), queue, self._wire:
+            if not self.client.connected and time.monotonic() >= self._connect_after_s:
+                with contextlib.suppress(termios.error):  # a port that refuses these settings
+                    await self.client.connect()
+                self._connect_after_s = time.monotonic() + RECONNECT_S * (not self.client.connected)
+            if not self.client.connected:
+                raise LinkError(f"no connection to {self._place}")
+            yield
 
-    def close(self) -> None:
-        self._client.close()
 
-    async def read_registers(self, table: str, address: int, count: int) -> Sequence[int]:
-        read = (
-            self._client.read_input_registers
-            if table == "input"
-            else self._client.read_holding_registers
-        )
-        reply = await self._ask(lambda: read(address, count=count, device_id=self._unit))
-        if len(reply.registers) != count:
-            raise LinkError(f"asked for {count} registers and got {len(reply.registers)}")
-        return reply.registers
+class Lines(contextlib.ExitStack):
+    """Every user of TCP gets its own connection, so that a permit never queues behind a poll.
+    A serial port opens only once, and so is shared."""
 
-    async def write_coil(self, address: int, on: bool) -> None:
-        """Writes it, checks the echo, and reads it back."""
-        echo = await self._ask(lambda: self._client.write_coil(address, on, device_id=self._unit))
-        if (echo.address, echo.bits[:1]) != (address, [on]):
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: dict[object, Line] = {}
+
+    def link(self, device: ModbusDevice, urgent: bool = False) -> "ModbusLink":
+        if (key := device.serial or object()) not in self._lines:
+            self._lines[key] = Line(device)
+            self.callback(self._lines[key].client.close)
+        return ModbusLink(device, self._lines[key], urgent)
+
+
+class ModbusLink:
+    def __init__(self, device: ModbusDevice, line: Line, urgent: bool) -> None:
+        self._device, self._line, self._urgent = device, line, urgent
+        self._client = client = line.client
+        self._reads = {
+            "holding": client.read_holding_registers,
+            "input": client.read_input_registers,
+            "coil": client.read_coils,
+            "discrete": client.read_discrete_inputs,
+        }
+
+    async def read(self, table: str, address: int, count: int = 1) -> Sequence[int]:
+        read = self._reads[table]
+        reply = await self._ask(table, lambda unit: read(address, count=count, device_id=unit))
+        bitwise = table in ("coil", "discrete")
+        values = reply.bits if bitwise else reply.registers
+        if len(values) != count + bitwise * (-count % 8):  # bits come in whole bytes
+            raise LinkError(f"asked for {count} values and got {len(values)}")
+        return [int(value) for value in values[:count]]
+
+    async def write_coil(self, address: int, on: Callable[[], bool]) -> bool:
+        """Writes what `on` says once the line is free, and checks the echo."""
+        sent: list[bool] = []
+
+        def request(unit: int) -> Awaitable[ModbusPdu]:
+            sent.append(on())
+            return self._client.write_coil(address, sent[0], device_id=unit)
+
+        echo = await self._ask("write_coil", request)
+        if (echo.address, echo.bits[:1]) != (address, sent):
             raise LinkError(f"the write to coil {address} got a wrong echo")
-        reply = await self._ask(lambda: self._client.read_coils(address, device_id=self._unit))
-        if reply.bits[:1] != [on]:
-            raise LinkError(f"coil {address} does not follow its write")
+        return sent[0]
 
-    async def _ask(self, request: Callable[[], Awaitable[ModbusPdu]]) -> ModbusPdu:
-        await self.connect()
-        try:
-            reply = await request()
-        # uvloop raises RuntimeError if the device hung up while the connection was being made.
-        except (ModbusException, OSError, RuntimeError) as error:
-            self.close()  # so that a late reply cannot pass for the next one
-            raise LinkError(f"no reply from {self._host}:{self._port}") from error
+    async def write_register(self, address: int, value: int) -> None:
+        write = self._client.write_register
+        echo = await self._ask("write_register", lambda unit: write(address, value, device_id=unit))
+        if (echo.address, list(echo.registers)) != (address, [value]):
+            raise LinkError(f"the write to register {address} got a wrong echo")
+
+    async def _ask(
+        self, function: str, request: Callable[[int], Awaitable[ModbusPdu]]
+    ) -> ModbusPdu:
+        device, line = self._device, self._line
+        silence = f"no reply from {device.place}"
+        async with line.turn(self._urgent):
+            if time.monotonic() < line.quiet_until_s.get((device.unit, function), 0):
+                raise LinkError(silence)
+            try:
+                reply = await request(device.unit)
+            # uvloop raises RuntimeError if the device hung up while the connection was being made.
+            except (ModbusException, OSError, RuntimeError) as error:
+                # A late reply must not pass for the next one. RTU's have no number to tell by.
+                if device.serial:
+                    line.quiet_until_s[device.unit, function] = time.monotonic() + device.timeout_s
+                else:
+                    self._client.close()
+                raise LinkError(silence) from error
         if isinstance(reply, PDUexception):
             raise LinkError(f"Modbus exception {reply.exception_code}")
         return reply

@@ -1,9 +1,12 @@
 """The connection to the broker. It has its own thread, so a slow broker delays nothing."""
 
+import asyncio
 import logging
 import socket
+import sys
+import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
@@ -11,13 +14,27 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from bayguard.config import MqttSettings
+from bayguard.config.broker import MqttSettings
+from bayguard.links import credentials
 
 KEEPALIVE_S = 10
 SESSION_S = 3600  # the broker keeps waveforms for an absent agent this long
 LARGEST_PACKET_BYTES = 16 << 20  # an MQTT 5 broker drops anything larger for us
 
 log = logging.getLogger(__name__)
+
+
+class Handover:
+    """Runs steps on the event loop, for a link's thread."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+
+    def __call__(self, *steps: Callable[[], object]) -> None:
+        done = threading.Event()
+        for step in (*steps, done.set):
+            self._loop.call_soon_threadsafe(step)
+        done.wait(timeout=1)  # so that a flood backs up in the broker, and not in the loop
 
 
 class MqttLink:
@@ -27,13 +44,11 @@ class MqttLink:
         self, settings: MqttSettings, subscriptions: dict[str, int], client_id: str = ""
     ) -> None:
         self.on_connect: Callable[[], object] = lambda: None
+        self.on_disconnect: Callable[[], object] = lambda: None
         self.on_message: Callable[[MQTTMessage], object] = self.acknowledge
         self.on_delivered: Callable[[int, bool], object] = lambda mid, accepted: None
-        self._settings, self._subscriptions, self._lasting = (
-            settings,
-            subscriptions,
-            bool(client_id),
-        )
+        self._address, self._subscriptions = settings.address, subscriptions
+        self._lasting = bool(client_id)
         self._v5 = settings.protocol == "5"
         self._complained = False
         self._client = client = Client(
@@ -43,14 +58,28 @@ class MqttLink:
             protocol=MQTTv5 if self._v5 else MQTTv311,
             manual_ack=True,
         )
+        if settings.tls:
+            client.tls_set_context(credentials.tls_context(settings.tls))
+        if settings.username:
+            password: Any = settings.password_file and credentials.password(settings.password_file)
+            client.username_pw_set(settings.username, password)
         client.reconnect_delay_set(1, 2)
         # Otherwise an exception in a hook ends the thread, while the client still seems connected.
         client.suppress_exceptions = True
         client.on_socket_open = _send_at_once
         client.on_connect = self._connected
-        client.on_connect_fail = lambda *_: self._complain("cannot be reached")
+        # paho gives no cause, but calls this while it handles the exception.
+        client.on_connect_fail = lambda *_: self._complain(f"cannot be reached: {sys.exception()}")
+        client.on_disconnect = self._disconnected
         client.on_message = lambda _, __, message: self._received(message)
         client.on_publish = self._published
+
+    async def __aenter__(self) -> Self:
+        self.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.to_thread(self.stop)
 
     @property
     def connected(self) -> bool:
@@ -66,7 +95,7 @@ class MqttLink:
             properties.SessionExpiryInterval = SESSION_S if self._lasting else 0
             properties.MaximumPacketSize = LARGEST_PACKET_BYTES
             session = {"clean_start": not self._lasting, "properties": properties}
-        self._client.connect_async(self._settings.host, self._settings.port, KEEPALIVE_S, **session)
+        self._client.connect_async(*self._address, KEEPALIVE_S, **session)
         self._client.loop_start()
 
     def stop(self) -> None:
@@ -89,6 +118,11 @@ class MqttLink:
             client.subscribe(list(self._subscriptions.items()))
         self.on_connect()
 
+    def _disconnected(self, _: Client, __: Any, ___: Any, reason: ReasonCode, ____: Any) -> None:
+        if reason.is_failure:
+            self._complain(f"ended the connection: {reason}")
+        self.on_disconnect()
+
     def _published(self, _: Client, __: Any, mid: int, reason: ReasonCode, ___: Any) -> None:
         self.on_delivered(mid, not reason.is_failure)
 
@@ -100,7 +134,7 @@ class MqttLink:
 
     def _complain(self, trouble: str) -> None:
         if not self._complained:
-            log.warning("the broker at %s:%d %s", self._settings.host, self._settings.port, trouble)
+            log.warning("the broker at %s:%d %s", *self._address, trouble)
         self._complained = True
 
 

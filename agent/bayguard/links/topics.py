@@ -6,6 +6,7 @@ class Topics:
         self._root = f"bayguard/{site}"
         self.status = f"{self._root}/status"
         self.event = f"{self._root}/event"
+        self.command = f"{self._root}/command"
 
     def device(self, name: str) -> str:
         return f"{self._root}/device/{name}"

@@ -1,10 +1,10 @@
-"""Delivers events at least once, and in order."""
+"""Delivers events at least once, and in order. It holds one page of them; the rest are on disk."""
 
 import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable
-from itertools import islice
+from itertools import chain
 
 from pydantic_core import to_json
 
@@ -18,25 +18,18 @@ log = logging.getLogger(__name__)
 
 
 class Outbox:
-    """Events wait here, in order, until the broker has acknowledged them."""
-
-    def __init__(
-        self,
-        link: MqttLink,
-        topics: Topics,
-        waiting: Iterable[Payload],
-        capacity: int,
-        on_progress: Callable[[], None],
-    ) -> None:
-        self._link, self._topic, self._on_progress = link, topics.event, on_progress
+    def __init__(self, link: MqttLink, topics: Topics) -> None:
+        self.on_empty: Callable[[], object] = lambda: None
+        self._link, self._topic = link, topics.event
         self._loop = asyncio.get_running_loop()
-        self._waiting = deque(waiting, capacity)
+        self._waiting: deque[Payload] = deque()
         self._in_flight: dict[int, Payload] = {}
         self._refused: list[Payload] = []
 
-    def oldest(self) -> list[Payload]:
-        """Some undelivered events, the oldest of all among them."""
-        return [*self._in_flight.values(), *self._refused, *islice(self._waiting, 1)]
+    def oldest_seq(self) -> int | None:
+        """Of the events that the broker has not acknowledged."""
+        held = chain(self._waiting, self._in_flight.values(), self._refused)
+        return min((event["seq"] for event in held), default=None)
 
     def add(self, events: Iterable[Payload]) -> None:
         self._waiting.extend(events)
@@ -54,7 +47,8 @@ class Outbox:
                 log.warning("the broker refused event %d; check its access rules", event["seq"])
                 self._refused.append(event)
             self._send()
-            self._on_progress()
+            if not (self._waiting or self._in_flight or self._refused):
+                self.on_empty()
 
     def _send(self) -> None:
         while (

@@ -2,12 +2,12 @@
 
 from pydantic_core import to_json
 
-from bayguard.clock import utc
-from bayguard.core.readings import Payload, Reading
+from bayguard.clock import dated
+from bayguard.core.readings import Later, Payload, Reading
 from bayguard.links.mqtt import MqttLink
 from bayguard.links.topics import Topics
 
-VALID_S = 3
+VALID_S = Later(3)
 
 
 class Publisher:
@@ -16,7 +16,11 @@ class Publisher:
     def __init__(self, link: MqttLink, topics: Topics) -> None:
         self._link, self._topics = link, topics
         self._alarms_sent: dict[tuple[str, str], Payload] = {}
-        link.will(topics.status, to_json({"online": False, "time": utc()}))
+        link.will(topics.status, to_json(dated({"online": False})))
+
+    @property
+    def connected(self) -> bool:
+        return self._link.connected
 
     def status(self, online: bool) -> None:
         self._alarms_sent.clear()  # a broker that restarts may have lost what it retained
@@ -28,17 +32,18 @@ class Publisher:
         self._send(self._topics.device(name), {"values": values, "faults": faults}, retain=False)
 
     def breaker(self, name: str, state: Payload) -> None:
-        self._send(self._topics.breaker(name), {"valid_until": utc(VALID_S), **state})
+        self._send(self._topics.breaker(name), {"valid_until": VALID_S, **state})
 
     def transformer(self, name: str, state: Payload) -> None:
         self._send(self._topics.transformer(name), state)
 
-    def alarms(self, states: dict[tuple[str, str], Payload]) -> None:
-        for key, state in states.items():
-            if self._alarms_sent.get(key) is not state:
-                self._alarms_sent[key] = state
-                self._send(self._topics.alarm(*key), state, qos=1)
+    def alarms(self, by_asset: dict[str, dict[str, Payload]]) -> None:
+        for asset, alarms in by_asset.items():
+            for name, state in alarms.items():
+                if self._alarms_sent.get((asset, name)) != state:
+                    self._alarms_sent[asset, name] = state
+                    self._send(self._topics.alarm(asset, name), state, qos=1)
 
     def _send(self, topic: str, payload: Payload, qos: int = 0, retain: bool = True) -> None:
-        if self._link.connected:
-            self._link.publish(topic, to_json({"time": utc(), **payload}), qos, retain)
+        if self.connected:
+            self._link.publish(topic, to_json(dated(payload)), qos, retain)

@@ -1,18 +1,15 @@
-"""From MQTT payloads to waveforms and readings. No I/O."""
+"""From MQTT payloads to waveforms, requests and numbers. No I/O."""
 
 import hashlib
-from collections import defaultdict
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
-from bayguard.config import Config
 from bayguard.config.assets import Ratings
-from bayguard.config.devices import MqttDevice
 from bayguard.core.ledger import Waveform
-from bayguard.core.readings import Reading
+from bayguard.core.requests import ALARM_REQUEST, AlarmRequest
 from bayguard.core.waveform import assess
 from bayguard.errors import InputError, mistakes
 
@@ -53,33 +50,22 @@ def waveform(document: Any, ratings: Ratings) -> Waveform:
     return Waveform(digest, message.pole, message.count, insertion.i2t_a2s, insertion.doubt)
 
 
-class Sensors:
-    """The points that come by MQTT."""
-
-    def __init__(self, config: Config, clock_rate: float) -> None:
-        self.topics: dict[str, list[tuple[str, str | None, float]]] = defaultdict(list)
-        for device_name, device in config.devices.items():
-            if isinstance(device, MqttDevice):
-                for name, point in device.points.items():
-                    life_s = (point.max_age_s or device.max_age_s) * clock_rate
-                    self.topics[point.topic].append((f"{device_name}.{name}", point.field, life_s))
-
-    def read(self, topic: str, payload: bytes | bytearray, now_s: float) -> dict[str, Reading]:
-        readings = {}
-        for point, field, life_s in self.topics.get(topic, []):
-            try:
-                value, fault = _number(parse(payload), field), ""
-            except InputError as error:
-                value, fault = None, str(error)
-            readings[point] = Reading(value, now_s, now_s + life_s, fault)
-        return readings
+def alarm_request(payload: bytes | bytearray) -> AlarmRequest:
+    try:
+        return ALARM_REQUEST.validate_python(parse(payload))
+    except ValidationError as error:
+        raise InputError("; ".join(mistakes(error))) from error
 
 
-def _number(document: Any, field: str | None) -> float:
+def number(payload: bytes | bytearray, field: str | None, contact: bool) -> float:
+    """A contact may also say true or false."""
+    document = parse(payload)
     for key in field.split(".") if field else []:
         if not isinstance(document, dict) or key not in document:
             raise InputError(f"the message has no field {field}")
         document = document[key]
+    if contact and isinstance(document, bool):
+        return int(document)
     if type(document) not in (int, float) or not abs(document) < 1e30:
         raise InputError("the value is not a finite number")
     value: float = document

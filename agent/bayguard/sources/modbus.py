@@ -10,8 +10,8 @@ from bayguard.sources.registers import Request, decode, plan
 
 
 class Poller:
-    def __init__(self, device: ModbusDevice, clock: Clock) -> None:
-        self.link = ModbusLink(device)
+    def __init__(self, device: ModbusDevice, link: ModbusLink, clock: Clock) -> None:
+        self._link = link
         self._clock, self._life_s = clock, device.max_age_s * clock.rate
         self._requests = plan(device.points)
         self.latest = dict.fromkeys(device.points, Reading.awaited(clock.now_s(), 0))
@@ -26,7 +26,7 @@ class Poller:
     async def _read(self, request: Request) -> dict[str, Reading]:
         asked_s = self._clock.now_s()  # the value may be this old, however late the reply
         try:
-            words = await self.link.read_registers(request.table, request.address, request.words)
+            words = await self._link.read(request.table, request.address, request.words)
         except LinkError as error:
             # One lost reply is no reason to block: the last reading stands until it is stale.
             return {name: self.latest[name]._replace(fault=str(error)) for name in request.points}

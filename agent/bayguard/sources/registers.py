@@ -8,7 +8,14 @@ from typing import NamedTuple
 from bayguard.config.devices import ModbusPoint
 
 MOST_REGISTERS = 125  # in one request, by the Modbus specification
-FORMATS = {"int16": ">h", "uint16": ">H", "int32": ">i", "uint32": ">I", "float32": ">f"}
+FORMATS = {
+    "bit": ">H",
+    "int16": ">h",
+    "uint16": ">H",
+    "int32": ">i",
+    "uint32": ">I",
+    "float32": ">f",
+}
 
 
 class Request(NamedTuple):

@@ -1,0 +1,51 @@
+import json
+import sqlite3
+from argparse import Namespace
+from collections import deque
+from collections.abc import Iterable
+
+from bayguard import config
+from bayguard.core.readings import Payload
+from bayguard.errors import CheckError, InputError
+from bayguard.store import events
+
+TELLINGS = {
+    "closing": "closing {number}",
+    "alarm": "alarm {name} is {state}",
+    "commission": "commissioned at {ambient_c} °C",
+    "bypass": "bypassed until {until}",
+    "bypass_ended": "bypass ended",
+    "refused": "refused a message: {cause}",
+    "dropped": "{count} events were dropped before they could be delivered",
+}
+
+
+def main(arguments: Namespace) -> None:
+    state_dir = config.load(arguments.config).state_dir
+    if arguments.last < 0:
+        raise InputError("--last cannot be negative")
+    wanted: Iterable[Payload] = (
+        event
+        for event in events.read(state_dir)
+        if arguments.asset in (None, event["asset"]) and (event.get("by") or not arguments.people)
+    )
+    try:
+        for event in deque(wanted, arguments.last) if arguments.last else wanted:
+            print(json.dumps(event) if arguments.json else _told(event))
+    except (sqlite3.Error, ValueError) as error:
+        raise CheckError(f"cannot read a history in {state_dir}: {error}") from error
+
+
+def _told(event: Payload) -> str:
+    remarks = [
+        TELLINGS[event["kind"]].format_map(event),
+        event.get("shelved_until") and f"until {event['shelved_until']}",
+        event["kind"] == "closing" and event["count"] is not None and f"count {event['count']}",
+        event.get("permitted") is False and "without a permit",
+        event.get("forced") and "forced",
+        event.get("by") and f"by {event['by']}" + " over MQTT" * (event.get("via") == "mqtt"),
+        event.get("reason") and f"reason: {event['reason']}",
+        event.get("active") and not event.get("by") and event["message"],
+    ]
+    told = "; ".join(remark for remark in remarks if remark)
+    return f"{event['time']} {event['seq']:>6} {event['asset']:<8} {told}"

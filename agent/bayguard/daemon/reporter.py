@@ -1,0 +1,89 @@
+"""Works out and publishes the states and alarms. No permit waits for it."""
+
+import asyncio
+
+from bayguard.catalogue import AGENT
+from bayguard.clock import Clock, dated
+from bayguard.config import Config
+from bayguard.core import breaker
+from bayguard.core.interlock import Decision
+from bayguard.core.readings import Payload
+from bayguard.core.site import Site
+from bayguard.outputs.permit import PermitOutput
+from bayguard.outputs.publisher import Publisher
+from bayguard.store import Store
+
+
+class Reporter:
+    def __init__(
+        self,
+        config: Config,
+        site: Site,
+        clock: Clock,
+        publisher: Publisher,
+        outputs: dict[str, PermitOutput],
+        store: Store,
+    ) -> None:
+        self._config, self._site, self._clock = config, site, clock
+        self._publisher, self._outputs, self._store = publisher, outputs, store
+        self.due = asyncio.Event()
+        self._alarms_revision: int | None = None
+
+    async def run(self) -> None:
+        site, publisher, now_s = self._site, self._publisher, self._clock.now_s
+        while await self.due.wait():
+            self.due.clear()
+            for name in self._config.breakers:
+                publisher.breaker(name, site.report_breaker(now_s(), name))
+                output = self._outputs.get(name)
+                site.alarms.update(now_s(), name, {"output_lost": output.fault if output else None})
+                await asyncio.sleep(0)  # forecasts take milliseconds, and a block goes first
+            for name in self._config.transformers:
+                publisher.transformer(name, site.report_transformer(now_s(), name))
+                await asyncio.sleep(0)
+            self._check_health()
+            if self._alarms_revision != site.alarms.revision:
+                self._alarms_revision = site.alarms.revision
+                publisher.alarms(site.alarms.report(now_s()))
+
+    def connected(self) -> None:
+        self._publisher.status(online=True)
+        self._alarms_revision = None
+        self.due.set()
+
+    def stopped(self) -> None:
+        report = breaker.Report(Decision("stopped", "the agent has stopped"))
+        for name, settings in self._config.breakers.items():
+            self._publisher.breaker(name, breaker.state(settings, report))
+        self._publisher.status(online=False)
+
+    def status(self) -> Payload:
+        site, now_s = self._site, self._clock.now_s()
+        coils = {name: output.confirmed for name, output in self._outputs.items()}
+        return {
+            "breakers": {
+                name: dated(site.report_breaker(now_s, name)) | {"coil": coils.get(name)}
+                for name in self._config.breakers
+            },
+            "transformers": {
+                name: site.report_transformer(now_s, name) for name in self._config.transformers
+            },
+            "alarms": [
+                dated({"asset": asset, "name": name, **alarm})
+                for asset, alarms in site.alarms.report(now_s).items()
+                for name, alarm in alarms.items()
+                if alarm["state"] != "normal"
+            ],
+            "broker_connected": self._publisher.connected,
+        }
+
+    def _check_health(self) -> None:
+        store, (host, port) = self._store, self._config.mqtt.address
+        if damage := store.set_aside:
+            store.set_aside = None
+        conditions = {
+            "store_failed": store.fault,
+            "store_damaged": damage,
+            "broker_lost": None if self._publisher.connected else f"{host}:{port}",
+        }
+        self._site.alarms.update(self._clock.now_s(), AGENT, conditions)

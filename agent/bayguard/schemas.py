@@ -1,0 +1,147 @@
+"""The shape of each MQTT payload, for subscribers. The tests hold every message to it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
+
+from bayguard.catalogue import Severity
+from bayguard.core.alarms import State
+from bayguard.core.interlock import Cause
+from bayguard.core.requests import ALARM_REQUEST
+from bayguard.sources.messages import ClosingMessage
+
+
+class Output(BaseModel):
+    time: AwareDatetime
+
+
+class Status(Output):
+    online: bool
+
+
+class DeviceValues(Output):
+    values: dict[str, float | None]
+    faults: dict[str, str]
+
+
+class Input(BaseModel):
+    value: float | None
+    quality: Literal["good", "bad", "stale", "awaited"]
+    age_s: float
+
+
+class Pole(BaseModel):
+    mean_c: float | None
+    hot_spot_c: float | None
+
+
+class Ratings(BaseModel):
+    limit_c: float
+    design_i2t_a2s: float
+    min_interval_s: float
+
+
+class BreakerState(Output):
+    valid_until: AwareDatetime
+    permit: bool
+    wait_s: Annotated[int, Field(ge=0)] | None
+    cause: Cause
+    reason: str
+    enforced: bool
+    bypassed_until: AwareDatetime | None
+    ratings: Ratings
+    peak_c: float | None
+    poles: dict[Literal["A", "B", "C"], Pole]
+    inputs: dict[str, Input]
+
+
+class TransformerState(Output):
+    bdv_kv: float | None
+    bdv_low_kv: float | None
+    bdv_high_kv: float | None
+    bdv_in_service_kv: float | None
+    saturation_pct: float | None
+    inputs: dict[str, Input]
+
+
+class Alarm(Output):
+    active: bool
+    state: State
+    severity: Severity
+    message: str
+    remedy: str
+    shelved_until: AwareDatetime | None
+
+
+class Event(Output):
+    stream: str
+    seq: int = Field(ge=1)
+    asset: str
+
+
+class AlarmEvent(Event, Alarm):
+    kind: Literal["alarm"]
+    name: str
+    action: Literal["acknowledge", "shelve", "unshelve"] | None = None
+    by: str | None = None
+    via: Literal["cli", "mqtt"] | None = None
+
+
+class ClosingEvent(Event):
+    kind: Literal["closing"]
+    number: int
+    count: int | None
+    permitted: bool
+
+
+class CommissionEvent(Event):
+    kind: Literal["commission"]
+    by: str
+    forced: bool
+    count: int | None
+    ambient_c: float
+
+
+class BypassEvent(Event):
+    kind: Literal["bypass"]
+    by: str
+    reason: str
+    until: AwareDatetime
+
+
+class BypassEndedEvent(Event):
+    kind: Literal["bypass_ended"]
+    by: str | None
+
+
+class RefusedEvent(Event):
+    kind: Literal["refused"]
+    cause: str
+
+
+class DroppedEvent(Event):
+    kind: Literal["dropped"]
+    count: int
+
+
+AnyEvent = Annotated[
+    AlarmEvent
+    | ClosingEvent
+    | CommissionEvent
+    | BypassEvent
+    | BypassEndedEvent
+    | RefusedEvent
+    | DroppedEvent,
+    Field(discriminator="kind"),
+]
+
+PAYLOADS: dict[str, TypeAdapter[Any]] = {
+    "status": TypeAdapter(Status),
+    "device": TypeAdapter(DeviceValues),
+    "breaker": TypeAdapter(BreakerState),
+    "transformer": TypeAdapter(TransformerState),
+    "alarm": TypeAdapter(Alarm),
+    "event": TypeAdapter(AnyEvent),
+    "closing": TypeAdapter(ClosingMessage),
+    "command": ALARM_REQUEST,
+}
