@@ -70,13 +70,19 @@ class Solver:
         steps = round(elapsed_s / self.step_s)
         if not math.isclose(steps * self.step_s, elapsed_s):
             raise ValueError(f"{elapsed_s} s is not a whole number of {self.step_s} s steps")
-        ambient_rise_k = _column(ambient_c) - REFERENCE_C
         for _ in range(steps):
-            first_k_s = self._power_w(field, ambient_rise_k) @ self._inverse_k_j
-            trial_w = self._power_w(field + self.step_s * first_k_s, ambient_rise_k)
-            second_k_s = (trial_w - 2 * self.capacity_j_k * first_k_s) @ self._inverse_k_j
-            field = field + self.step_s * (1.5 * first_k_s + 0.5 * second_k_s)
+            field = self.step(field, ambient_c, self.step_s)
         return field
+
+    def step(
+        self, field: Tensor, ambient_c: ArrayLike | Tensor, step_s: ArrayLike | Tensor
+    ) -> Tensor:
+        """Each run may take a step of its own, up to the solver's."""
+        ambient_rise_k, step_s = _column(ambient_c) - REFERENCE_C, _column(step_s)
+        first_k_s = self._power_w(field, ambient_rise_k) @ self._inverse_k_j
+        trial_w = self._power_w(field + step_s * first_k_s, ambient_rise_k)
+        second_k_s = (trial_w - 2 * self.capacity_j_k * first_k_s) @ self._inverse_k_j
+        return torch.addcmul(field, step_s, 1.5 * first_k_s + 0.5 * second_k_s)
 
     def temperatures_c(self, field: Tensor) -> Tensor:
         return rise(field, self.capacity_slope_per_k) + REFERENCE_C
