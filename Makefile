@@ -21,6 +21,9 @@ bench: .venv/ready
 trials: .venv/ready
 	PYTHONPATH=tests OMP_NUM_THREADS=1 .venv/bin/python -m trial
 
+mutants: .venv/ready
+	OMP_NUM_THREADS=1 .venv/bin/python tests/mutation/run.py
+
 .venv-demo/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-demo
 	.venv-demo/bin/pip install --quiet --editable ".[demo]"

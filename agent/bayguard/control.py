@@ -41,7 +41,8 @@ async def serve(folder: Path, handle: Callable[[Request], Awaitable[Payload]]) -
     complained = False
     while True:
         try:
-            async with await asyncio.start_unix_server(answer, sock=_listener(folder)):
+            listener = await asyncio.to_thread(_listener, folder)  # the disk may hang
+            async with await asyncio.start_unix_server(answer, sock=listener):
                 while await asyncio.to_thread((folder / NAME).exists):  # noqa: ASYNC110
                     await asyncio.sleep(RETRY_S)
         except OSError as error:

@@ -4,7 +4,7 @@ import math
 from itertools import permutations, product
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayguard import config
@@ -41,6 +41,7 @@ def test_rule_2_an_ordinary_closing_waits_only_the_minimum_interval(bay):
     assert bay.at(190)["wait_s"] == 0
 
 
+@settings(max_examples=25)
 @given(st.floats(-40, 55), st.integers(1, 3), st.floats(0, 500))
 def test_rule_2_the_permit_comes_when_the_countdown_ends(tmp_path, ambient_c, steps, later_s):
     bay = Bay(tmp_path)

@@ -48,10 +48,12 @@ class PermitOutput:
 
     async def _refresh(self) -> None:
         settings, link = self._settings, self._link
-        if settings.watchdog_s and time.monotonic() > self._fed_s + settings.watchdog_s + REFRESH_S:
-            await self._arm(settings.watchdog_s)
-        guarded = settings.state_register is None or (self._permit and await self._is_guarded())
-        on = await link.write_coil(settings.coil, lambda: guarded and self._wanted())
+        if self._watchdog_has_run_out():
+            await self._arm()
+        # A permit is given only under a running watchdog, and a block waits for no check.
+        if checked := self._permit:
+            await self._check_watchdog()
+        on = await link.write_coil(settings.coil, lambda: checked and self._wanted())
         if await link.read("coil", settings.coil) != [on]:
             raise LinkError(f"coil {settings.coil} does not follow its write")
         self.confirmed = on
@@ -62,28 +64,32 @@ class PermitOutput:
             )
         await self._feed()
 
-    async def _is_guarded(self) -> bool:
-        """A permit is given only under a running watchdog."""
+    def _watchdog_has_run_out(self) -> bool:
+        """Arming it any sooner would feed it, and keep a permit that cannot be withdrawn."""
+        settings = self._settings
+        needs_arming = bool(settings.writes.keys() - {"coil", "heartbeat_coil"})
+        unfed_s = time.monotonic() - self._fed_s
+        return needs_arming and unfed_s > (settings.watchdog_s or 0) + REFRESH_S
+
+    async def _check_watchdog(self) -> None:
+        if (address := self._settings.state_register) is None:
+            return
         try:
-            address = self._settings.state_register or 0
             if await self._link.read("holding", address) != [WATCHDOG_RUNNING]:
                 raise LinkError("the module's watchdog is not running")
         except LinkError:
             await self._drop()
             raise
-        return True
 
-    async def _arm(self, watchdog_s: float) -> None:
-        """Brings the module out of its safe state, once it has had the time to get there."""
-        settings, link, tenths = self._settings, self._link, round(10 * watchdog_s)
+    async def _arm(self) -> None:
+        settings, link = self._settings, self._link
+        await self._drop()  # so that the module cannot come back with the old permit
         if settings.reset_coil is not None:
-            await self._drop()  # so that it cannot come back with the old permit
             await link.write_coil(settings.reset_coil, lambda: True)
-        # A running watchdog refuses a new timeout, even if it is the same.
-        if (address := settings.timeout_register) is not None and (
-            await link.read("holding", address) != [tenths]
-        ):
-            await link.write_register(address, tenths)
+        if (address := settings.timeout_register) is not None:
+            tenths = round(10 * (settings.watchdog_s or 0))
+            if await link.read("holding", address) != [tenths]:  # a running one refuses the write
+                await link.write_register(address, tenths)
         await self._feed()
 
     async def _feed(self) -> None:

@@ -103,6 +103,7 @@ class Store:
         if self._damage and self._path.exists():
             aside = self._path.rename(self.folder / f"damaged-{time.time_ns()}.db")
             self.set_aside = f"{aside}: {str(self._damage).splitlines()[0]}"
+            log.error("a damaged store is set aside as %s", self.set_aside)
         self._damage = None
         database = sqlite3.connect(self._path, timeout=1)
         try:

@@ -1,0 +1,59 @@
+"""Mutates the interlock, and fails unless survivors.toml explains exactly the survivors.
+
+Name mutants, or patterns of them, to run only those again.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+SCRATCH = ROOT / "mutants"
+
+
+def mutmut(*arguments, **options):
+    return subprocess.run([sys.executable, "-m", "mutmut", *arguments], check=True, **options)
+
+
+def change(name):
+    """The mutant by its changed lines, which outlast its number."""
+    from mutmut.mutation.diff_apply import get_diff_for_mutant
+
+    lines = get_diff_for_mutant(name).splitlines()[2:]
+    added, removed = ([line[1:].strip() for line in lines if line[0] == sign] for sign in "+-")
+    function = name.partition("__mutmut")[0].removeprefix("bayguard.core.")
+    return f"{function.replace('xǁ', '').replace('ǁ', '.').replace('.x_', '.')}: " + (
+        " ".join(added) or f"without {' '.join(removed)}"
+    )
+
+
+def main(names):
+    if not names:
+        shutil.rmtree(SCRATCH, ignore_errors=True)
+    for source, copy in (("agent", "src"), ("tests", "tests"), ("deploy", "deploy")):
+        shutil.copytree(ROOT / source, SCRATCH / copy, dirs_exist_ok=True)  # mutmut needs "src"
+    for path in (HERE / "setup.cfg", ROOT / "pyproject.toml"):
+        shutil.copy(path, SCRATCH)
+    os.chdir(SCRATCH)
+    mutmut("run", *names, stdout=subprocess.DEVNULL)
+
+    listing = mutmut("results", "--all=true", capture_output=True, text=True).stdout
+    outcomes = dict(line.strip().split(": ") for line in listing.splitlines())
+    alive = {change(name): name for name, fate in outcomes.items() if fate not in ("killed", "timeout")}
+    reasons = tomllib.loads((HERE / "survivors.toml").read_text())["reason"]
+    explained = {mutant for reason in reasons for mutant in reason["mutants"]}
+    for mutant in sorted(alive.keys() - explained):
+        print(f"unexplained: {mutant}  ({alive[mutant].rpartition('_')[2]})")
+    for mutant in sorted(explained - alive.keys()):
+        print(f"explained, but gone: {mutant}")
+    print(dict(Counter(outcomes.values())))
+    return alive.keys() != explained
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
