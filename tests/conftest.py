@@ -17,7 +17,9 @@ settings.register_profile(
     max_examples=60,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
-settings.register_profile("mutation", settings.get_profile("seeded"), phases=["explicit", "generate"])
+settings.register_profile(
+    "mutation", settings.get_profile("seeded"), phases=["explicit", "generate"]
+)
 settings.load_profile("seeded")
 
 

@@ -56,7 +56,7 @@ class Bay:
 
     def __init__(self, folder, **breaker):
         self._replay = Replay(config.load(configure(folder, io=CONTACT, **breaker)))
-        self.events, self.count, self.now_s = [], 0, 0
+        self.folder, self.events, self.count, self.now_s = folder, [], 0, 0
         self.at(0, ambient=20, closings=0, water=5, closed=0)
 
     def at(self, now_s, **points):

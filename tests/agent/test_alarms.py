@@ -198,3 +198,4 @@ def test_acknowledging_or_shelving_releases_no_block(bay):
     before = bay.at(10, closings=None)
     bay.order(10, "acknowledge", asset="q1", alarm="counter_lost")
     assert bay.order(10, "shelve", asset="q1", alarm="counter_lost", minutes=5) == before
+    assert bay.events[-1]["via"] == "cli"

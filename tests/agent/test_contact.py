@@ -72,6 +72,19 @@ def test_rule_5_an_edge_and_a_step_are_one_closing(both, order):
     assert (len(both.closings()), both.alarms()) == (1, set())
 
 
+def test_an_edge_after_its_step_does_not_start_the_interval_again(both):
+    both.close(10, 170)
+    assert both.at(20, closed=1)["wait_s"] == 170
+
+
+@pytest.mark.parametrize(("latched", "closings"), [("true", 2), ("false", 1)])
+def test_rule_4_only_an_unlatched_contact_is_debounced(tmp_path, latched, closings):
+    bay = Bay(tmp_path, position='"io.closed"', position_latched=latched)
+    for now_s, closed in ((10, 1), (10.02, 0), (10.04, 1)):
+        bay.at(now_s, closed=closed)
+    assert len(bay.closings()) == closings
+
+
 def test_rule_4_two_edges_are_two_closings_though_the_counter_shows_one(both):
     both.at(10, closed=1, closings=1)
     both.at(10.1, closed=0)

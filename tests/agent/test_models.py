@@ -81,3 +81,16 @@ def test_telemetry_is_off_before_onnxruntime_loads():
     code = "import os, sys, bayguard\n"
     code += "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], env={}, text=True) == "1 False\n"
+
+
+def test_a_damaged_oil_model_raises_an_alarm_and_leaves_the_permit_alone(tmp_path):
+    (shutil.copytree(BUNDLED / "oil", tmp_path / "mine") / "bdv.onnx").unlink()
+    second = '[transformers.t2]\nmodel = "mine"\nvoltage_kv = 66\nwater_ppm = "io.water"'
+    bay = Bay(
+        tmp_path, extra=second + '\n[transformers.t3]\nvoltage_kv = 66\nwater_ppm = "io.water"'
+    )
+    assert bay.at(1)["permit"]
+    assert bay.alarms() == {"oil_model_failed"}
+    assert bay.events[-1]["message"].count("bdv.onnx") == 1
+    estimated = [bool(oil["bdv_kv"]) for oil in bay.last["transformers"].values()]
+    assert estimated == [True, False, True]

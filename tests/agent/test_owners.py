@@ -36,7 +36,10 @@ def test_a_bypass_permits_alarms_keeps_tracking_and_ends_by_itself(bay):
     state = bay.at(620)
     assert (state["cause"], state["bypassed_until"]) == ("hot", None)
     assert bay.alarms() == {"closed_while_blocked", "resistor_hot"}
-    assert kinds(bay) == [("bypass", "test"), ("bypass_ended", None)]
+    assert [event for event in bay.events if event["kind"].startswith("bypass")] == [
+        {"asset": "q1", "kind": "bypass", "by": "test", "reason": "storm", "until": 600},
+        {"asset": "q1", "kind": "bypass_ended", "by": None},
+    ]
 
 
 def test_a_bypass_can_be_ended_once(bay):
@@ -109,15 +112,15 @@ def test_advice_is_the_same_decision_and_says_that_it_is_not_enforced(
 
 
 def test_commissioning_needs_both_readings_and_force_within_five_time_constants(bay):
-    bay.step(10)
+    bay.step(1000)
     for point, role in (("closings", "counter"), ("ambient", "ambient")):
-        bay.at(20, **{"closings": 1, "ambient": 20} | {point: None})
+        bay.at(1020, **{"closings": 1, "ambient": 20} | {point: None})
         with pytest.raises(CheckError, match=f"cannot read the {role} io.{point}: bad reading"):
-            bay.order(20, "commission", breaker="q1", force=True)
-    bay.at(20, ambient=15)
+            bay.order(1020, "commission", breaker="q1", force=True)
+    bay.at(1020, ambient=15)
     with pytest.raises(CheckError, match="closed 750 min ago, and takes 755 min"):
-        bay.order(10 + 45_000, "commission", breaker="q1")
-    assert means_c(bay.order(10 + 45_300, "commission", breaker="q1")) == [15] * 3
+        bay.order(1000 + 45_000, "commission", breaker="q1")
+    assert means_c(bay.order(1000 + 45_300, "commission", breaker="q1")) == [15] * 3
     known = {"by": "test", "forced": False, "count": 1, "ambient_c": 15}
     assert [e for e in bay.events if e["kind"] == "commission"] == [
         {"asset": "q1", "kind": "commission"} | known

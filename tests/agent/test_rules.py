@@ -1,6 +1,7 @@
 """The safety rules, on the core in virtual time. docs/safety.md numbers them."""
 
 import math
+from contextlib import nullcontext
 from itertools import permutations, product
 
 import pytest
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 
 from bayguard import config
 from bayguard.core.interlock import Facts, decide
-from bayguard.core.ledger import Ledger
+from bayguard.core.ledger import Ledger, Waveform
+from bayguard.errors import CheckError
 from support import Bay, configure, means_c
 
 DESIGN_C = pytest.approx(191.1, abs=1.5)  # the published heat run: 464.28 K
@@ -149,6 +151,23 @@ def test_rule_5_doubt_about_a_settled_proof_books_the_design_closing(bay):
     assert means_c(state) == [DESIGN_C, pytest.approx(21, abs=1), pytest.approx(21, abs=1)]
 
 
+def test_rule_5_a_settled_proof_is_topped_up_only_by_more_on_its_own_pole(bay):
+    bay.step(10)
+    for pole, rms_a in (("B", 2000), ("C", 170), ("A", 1000)):
+        bay.waveform(10, pole, rms_a, count=1)
+    before_c = means_c(bay.at(5000))
+    assert means_c(bay.waveform(5000, "A", 1000, count=1, name="again")) == before_c
+    assert means_c(bay.waveform(5000, "C", 1000, count=1, name="more"))[2] > before_c[2] + 50
+    assert means_c(bay.waveform(5000, "C", 1000, count=1, name="same")) == means_c(bay.at(5000))
+    assert means_c(bay.at(5000))[2] < before_c[2] + 80
+
+
+def test_rule_5_a_waveform_with_no_count_says_whether_it_is_proof(bay):
+    bay.step(10)
+    proof = Waveform("digest", "A", None, 300, None)
+    assert bay.site.read_waveform(11, "q1", proof) is None
+
+
 def test_rule_5_a_recorder_that_counts_ahead_cannot_hide_the_next_closing(bay):
     for pole in "ABC":
         bay.waveform(10, pole, count=1)
@@ -248,6 +267,24 @@ def test_rule_6_a_reset_or_a_jump_gives_the_worst_state_which_cools(bay, count):
     assert bay.alarms() == {"history_lost"}
     assert bay.at(1000 + state["wait_s"])["permit"]
     assert bay.alarms() == set()
+
+
+@pytest.mark.parametrize(("count", "closings"), [(8, 3), (9, 0)])
+def test_rule_6_three_missed_closings_are_still_a_history(tmp_path, count, closings):
+    bay = Bay(tmp_path)
+    bay.at(1, closings=5)
+    bay.at(2, closings=count)
+    assert len(bay.closings()) == closings
+
+
+@pytest.mark.parametrize(
+    ("count", "outcome"), [(0, nullcontext()), (50, pytest.raises(CheckError))]
+)
+def test_rule_6_a_jump_is_a_known_closing_and_a_reset_is_not(bay, count, outcome):
+    bay.step(10)
+    bay.at(100_000, closings=count)
+    with outcome:
+        assert bay.order(100_000, "commission", breaker="q1")["permit"]
 
 
 def test_rule_6_a_lost_history_starts_the_minimum_interval(tmp_path):

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
@@ -9,9 +10,10 @@ from bayguard import config
 from bayguard.bench.substation import closing_message
 from bayguard.clock import Clock
 from bayguard.core.readings import Reading
-from bayguard.core.requests import Commission
+from bayguard.core.requests import Commission, Shelve
 from bayguard.core.site import Site
-from bayguard.errors import CheckError
+from bayguard.errors import CheckError, ModelError
+from bayguard.models.resistor import ResistorModel
 from bayguard.sources.messages import waveform
 from bayguard.store import InUseError, Store, events
 from bayguard.store.state import STATE
@@ -61,6 +63,7 @@ def test_rule_6_no_history_is_the_worst_state(tmp_path):
     state = Life(tmp_path, 0, 7).state
     assert means_c(state) == [320] * 3
     assert state["wait_s"] > 3 * 3600
+    assert state["reason"].endswith("assumed at its limit: no usable history")
 
 
 def test_rule_6_no_cooling_is_earned_before_the_first_count(tmp_path):
@@ -108,6 +111,51 @@ def test_a_changed_rating_keeps_a_cold_stack_permitted(tmp_path, cold):
 
 def test_rule_6_a_changed_rating_on_a_hot_stack_is_the_worst_state(tmp_path, hot):
     assert means_c(Life(tmp_path, 1, 8, design_i2t_a2s=27_000).state) == [320] * 3
+
+
+def test_rule_6_the_alarm_for_a_changed_rating_says_so(tmp_path, hot):
+    assert "a rating changed" in Life(tmp_path, 1, 8, limit_c=330).state["reason"]
+
+
+def test_a_setting_that_changes_no_temperature_keeps_the_history(tmp_path, hot):
+    assert Life(tmp_path, 0.5, 8, match_s=10).state["poles"] == hot["poles"]
+
+
+def test_rule_6_a_model_that_fails_in_service_leaves_no_history_to_trust(
+    tmp_path, cold, monkeypatch
+):
+    life = Life(tmp_path, 1, 7)
+    life.read(1, 8)
+    monkeypatch.setattr(ResistorModel, "cool", Mock(side_effect=ModelError))
+    assert life.save()
+    monkeypatch.undo()
+    assert means_c(Life(tmp_path, 2, 8).state) == [320] * 3
+
+
+def test_a_restart_clears_no_alarm_before_the_first_reading(tmp_path, cold):
+    cold.site.read(1, {"io.water": Reading(None, 1, 2, "dead")})
+    for now_s in (2, 6):
+        cold.site.report_breaker(now_s, "q1")
+        cold.site.report_transformer(now_s, "t1")
+    site = Site(cold.config, Reading.awaited(6, 5), cold.site.snapshot())
+    for now_s in (6, 10):
+        site.report_breaker(now_s, "q1")
+        site.report_transformer(now_s, "t1")
+    assert site.events == []
+    assert site.alarms.standing("q1") == {"counter_lost", "ambient_lost"}
+    assert site.alarms.standing("t1") == {"oil_input_lost"}
+
+
+def test_a_closing_before_the_first_decision_had_no_permit(tmp_path, cold):
+    life = Life(tmp_path, 60, 8)
+    assert [e["permitted"] for e in life.site.events if e["kind"] == "closing"] == [False]
+
+
+def test_a_removed_breakers_shelved_alarm_does_not_stop_the_start(cold):
+    cold.site.obey(0, Shelve(asset="q1", alarm="counter_lost", by="test", minutes=1), "cli")
+    without = cold.config.model_copy(update={"breakers": {}})
+    site = Site(without, Reading.awaited(1, 5), cold.site.snapshot())
+    assert ("counter_lost", "normal") in [(e["name"], e["state"]) for e in site.events]
 
 
 @pytest.mark.parametrize(

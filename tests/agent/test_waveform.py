@@ -4,7 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bayguard.config.assets import Ratings
-from bayguard.core.waveform import assess
+from bayguard.core.waveform import assess, find_closings
 
 RATINGS = Ratings(
     limit_c=320, design_current_a=1600, insertion_ms=12, frequency_hz=50, min_interval_s=0
@@ -97,3 +97,95 @@ def test_rule_5_a_fragment_still_shows_a_heavy_closing():
 @given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=200), st.floats(1, 1e6))
 def test_any_samples_give_a_finite_answer(samples_a, rate_hz):
     assert 0 <= assess(np.array(samples_a), rate_hz, RATINGS).i2t_a2s < 1e7
+
+
+PEAK_A = 2**0.5 * 1600
+FLOWING_A, CREDIBLE_A = 0.01 * PEAK_A, 0.05 * PEAK_A
+RAMP_A = list(range(200, 3200, 100))
+
+
+def after_quiet(current_a, rate_hz=1000, offset_a=0, quiet=None):
+    quiet = [0] * (rate_hz // 25) if quiet is None else quiet
+    return assess(np.array([*quiet, *current_a], float) + offset_a, rate_hz, RATINGS)
+
+
+def bound_a2s(counted_a, rate_hz=1000):
+    """The formula of docs/safety.md, on the samples that it should count."""
+    squares = np.square([0, *counted_a], dtype=float)
+    unseen_s = min(1 / rate_hz, 1e-3) - 2e-4
+    sampled_a2s = (squares.sum() + np.abs(np.diff(squares, 2)).sum() / 4) / rate_hz
+    return pytest.approx(sampled_a2s + (PEAK_A / 2) ** 2 * unseen_s, rel=1e-9)
+
+
+PAUSED_A = [200, 20, 300, 400, 500, 10, 15, *RAMP_A]
+
+
+@pytest.mark.parametrize(
+    ("current_a", "rate_hz", "counted_a", "at_s"),
+    [
+        ([30, *RAMP_A], 1000, [0, 0, 0, 30, *RAMP_A[:13]], 0.041),
+        (PAUSED_A, 1000, [0, 0, 0, 0, *PAUSED_A[:16]], 0.04),
+        ([*RAMP_A[:8], *[9000] * 20], 1000, [0, 0, 0, 0, *RAMP_A[:8], 0, 0], 0.04),
+        (RAMP_A, 500, [0, 0, *RAMP_A[:7]], 0.04),
+    ],
+    ids=["a lead", "a pause", "a bypass", "slow"],
+)
+def test_rule_5_the_bound_worked_by_hand(current_a, rate_hz, counted_a, at_s):
+    found = after_quiet(current_a, rate_hz, offset_a=-200)
+    assert (found.i2t_a2s, found.at_s) == (bound_a2s(counted_a, rate_hz), at_s)
+
+
+def test_rule_5_a_fragment_is_measured_from_its_first_credible_current():
+    found = after_quiet(RAMP_A, quiet=[70, 1, 2])
+    assert (found.i2t_a2s, found.at_s) == (bound_a2s([70, 1, 2, *RAMP_A[:13]]), 0.003)
+
+
+def test_rule_5_two_closings_in_one_waveform_add_up_and_noise_is_none():
+    noise, closing = [1000, *[0] * 39], [*RAMP_A[:20], *[0] * 40]
+    found = after_quiet(noise + closing + closing)
+    assert (found.i2t_a2s / 2, found.at_s) == (bound_a2s([0, 0, 0, 0, *RAMP_A[:13]]), 0.08)
+
+
+def wavy(samples, level_a=200):
+    return [level_a + n % 2 for n in range(samples)]
+
+
+def held(samples):
+    return [*wavy(20), *[300] * samples, *wavy(200)]
+
+
+def paused(samples):
+    return [*wavy(7), *wavy(samples, 0), *wavy(20)]
+
+
+@pytest.mark.parametrize(
+    ("doubt", "just_enough", "too_little"),
+    [
+        ("below 1 kHz", (RAMP_A, 999), (RAMP_A, 998)),
+        ("large offset", (RAMP_A, 1000, 226), (RAMP_A, 1000, 227)),
+        ("ends before", (RAMP_A[:12],), (RAMP_A[:11],)),
+        ("for 7 ms", ([*RAMP_A[:6], 9000],), ([*RAMP_A[:5], 9000],)),
+        ("no credible", (wavy(30, CREDIBLE_A - 0.9),), (wavy(30, CREDIBLE_A - 1.1),)),
+        ("too little current", ([*wavy(12, 60), 114, 900],), ([*wavy(12, 60), 113, 900],)),
+        ("holds one value", (held(11), 10_000), (held(12), 10_000)),
+        ("holds one value", ([200, 200, *RAMP_A[1:]],), ([200, 200, *RAMP_A],)),
+        ("a pause", (paused(4),), (paused(5),)),
+        ("cycle of quiet", (RAMP_A, 1000, 0, [0, 45] * 10), (RAMP_A, 1000, 0, [0, 46] * 10)),
+        ("cycle of quiet", (RAMP_A, 1000, 0, [0] * 20), (RAMP_A, 1000, 0, [100, *[0] * 19])),
+    ],
+)
+def test_rule_5_each_doubt_from_both_sides(doubt, just_enough, too_little):
+    assert after_quiet(*just_enough).doubt is None
+    assert doubt in after_quiet(*too_little).doubt
+
+
+@pytest.mark.parametrize(("samples", "closings"), [(34, 0), (35, 1)])
+def test_a_current_for_under_half_an_insertion_is_noise(samples, closings):
+    burst_a = [*wavy(samples), *[FLOWING_A - 1] * (200 - samples), *wavy(50, 30)]
+    current_a = np.array([*[0] * 400, *burst_a], float) + 100
+    assert len(find_closings(current_a, 10_000, RATINGS)) == closings
+
+
+def test_the_offset_is_that_of_the_last_cycle():
+    found = after_quiet(RAMP_A, quiet=[*[40] * 29, *[0] * 11])
+    assert found.i2t_a2s == bound_a2s([0, 0, 0, 0, *RAMP_A[:13]])

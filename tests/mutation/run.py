@@ -44,7 +44,9 @@ def main(names):
 
     listing = mutmut("results", "--all=true", capture_output=True, text=True).stdout
     outcomes = dict(line.strip().split(": ") for line in listing.splitlines())
-    alive = {change(name): name for name, fate in outcomes.items() if fate not in ("killed", "timeout")}
+    alive = {
+        change(name): name for name, fate in outcomes.items() if fate not in ("killed", "timeout")
+    }
     reasons = tomllib.loads((HERE / "survivors.toml").read_text())["reason"]
     explained = {mutant for reason in reasons for mutant in reason["mutants"]}
     for mutant in sorted(alive.keys() - explained):

@@ -32,7 +32,7 @@ class Waveform:
 class Closing:
     number: int
     at_s: float
-    count: int | None
+    count: int | None = None
     stepped: bool = False  # the counter has shown it or, where there is none, the contact
     edged: bool = False  # a contact beside the counter has shown it
     timed: bool = True  # it is known to have happened at about at_s
@@ -52,7 +52,7 @@ class Ledger:
         fits = [each for each in waiting if count is not None and each.count == count] or [
             each for each in waiting if each.count is None and each.at_s >= unchanged_s - match_s
         ]
-        closing = fits[0] if fits else self._open(now_s, count)
+        closing = fits[0] if fits else self._open(now_s)
         if closing.at_s < unchanged_s - match_s:
             # The recorder's count may run one ahead, and this step be another closing's.
             for waveform in closing.waveforms:
@@ -62,7 +62,7 @@ class Ledger:
 
     def edge(self, now_s: float, match_s: float) -> Closing:
         fits = [closing for closing in self._near(now_s, match_s) if not closing.edged]
-        closing = fits[0] if fits else self._open(now_s, None)
+        closing = fits[0] if fits else self._open(now_s)
         closing.edged = True
         return closing
 
@@ -77,7 +77,7 @@ class Ledger:
             if not (counted and each.count is not None)
             and all(seen.pole != waveform.pole for seen in each.waveforms)
         ]
-        closing = fits[-1] if fits else self._open(waveform.at_s, None)
+        closing = fits[-1] if fits else self._open(waveform.at_s)
         if counted:
             closing.count = waveform.count
         closing.waveforms.append(waveform)
@@ -108,9 +108,9 @@ class Ledger:
     def _near(self, at_s: float, match_s: float) -> list[Closing]:
         return [closing for closing in self.closings if abs(closing.at_s - at_s) <= match_s]
 
-    def _open(self, now_s: float, count: int | None) -> Closing:
+    def _open(self, now_s: float) -> Closing:
         self.total += 1
-        self.closings = [*self.closings[1 - REMEMBERED :], Closing(self.total, now_s, count)]
+        self.closings = [*self.closings[1 - REMEMBERED :], Closing(self.total, now_s)]
         return self.closings[-1]
 
 

@@ -164,7 +164,7 @@ class Tracker:
             return
         before, history.count = history.count, int(reading.value) % self._modulus
         if before is None:
-            self._unwatched(history.lost or "no usable history")
+            self._unwatched("no usable history")
         elif (steps := (history.count - before) % self._modulus) > MOST_MISSED:
             if history.count > before:
                 history.closed_s = now_s

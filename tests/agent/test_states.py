@@ -1,0 +1,130 @@
+"""What a breaker's state says, and when the core runs its model."""
+
+import pytest
+
+from bayguard.core.ledger import Booking
+from bayguard.core.readings import Reading
+from bayguard.core.thermal import Thermal
+from bayguard.errors import ModelError
+from bayguard.models.resistor import ResistorModel
+from support import Bay, means_c
+
+
+def test_a_state_in_full(bay):
+    assert bay.at(1)["reason"] == "closing permitted"
+    assert bay.close(10, 170)["reason"] == "minimum interval since the last closing"
+    assert bay.at(189.5)["wait_s"] == 1
+    state = Bay(bay.folder).step(10)
+    pole = {"mean_c": pytest.approx(191.1, abs=0.2), "hot_spot_c": pytest.approx(191.2, abs=0.2)}
+    assert state == {
+        "permit": False,
+        "wait_s": pytest.approx(133 * 60, abs=60),
+        "cause": "hot",
+        "reason": f"resistor too hot: a design closing could take it to {state['peak_c']:.0f} °C, "
+        "and the limit is 320 °C",
+        "enforced": True,
+        "bypassed_until": None,
+        "ratings": {"limit_c": 320, "design_i2t_a2s": 26_845, "min_interval_s": 180},
+        "peak_c": pytest.approx(437, abs=10),
+        "poles": dict.fromkeys("ABC", pole),
+        "inputs": {
+            "ambient": {"value": 20, "quality": "good", "age_s": 0},
+            "counter": {"value": 1, "quality": "good", "age_s": 0},
+        },
+    }
+
+
+def test_temperatures_have_two_decimals(bay):
+    bay.step(10)
+    states = [bay.at(now_s) for now_s in range(100, 1000, 100)]
+    for values in ([s["peak_c"] for s in states], [s["poles"]["A"]["hot_spot_c"] for s in states]):
+        assert max(len(str(float(value)).partition(".")[2]) for value in values) == 2
+
+
+@pytest.mark.parametrize(
+    ("reading", "qualities"),
+    [
+        (Reading.awaited(10, 5), ["awaited", "stale"]),
+        (Reading(1, 10, 15), ["good", "stale"]),
+        (Reading(1, 10, 15, "one reply was lost"), ["good", "stale"]),
+        (Reading(None, 10, 15, "invalid"), ["bad", "bad"]),
+    ],
+)
+def test_rule_7_a_readings_quality(reading, qualities):
+    assert [reading.quality(now_s) for now_s in (14.99, 15)] == qualities
+    assert reading.report(11.234)["age_s"] == 1.23
+
+
+def count_calls(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(1) or original(*given))
+    return calls
+
+
+def test_rule_9_a_decision_runs_the_model_once_a_second(bay, monkeypatch):
+    estimates = count_calls(monkeypatch, Thermal, "now")
+    for tick in range(10, 40):
+        bay.site.decide(tick / 10, "q1")
+    assert len(estimates) == 3
+
+
+def test_a_forecast_is_kept_for_a_minute_unless_the_ambient_moves(bay, monkeypatch):
+    forecasts = count_calls(monkeypatch, Thermal, "wait_s")
+    bay.step(10)
+    for now_s, ambient_c, made in [(20, 20.4, 1), (69, 20, 1), (70, 20, 2), (71, 20.5, 3)]:
+        bay.at(now_s, ambient=ambient_c)
+        assert len(forecasts) == made
+
+
+def test_a_forecast_that_has_run_out_is_made_again(tmp_path):
+    bay = Bay(tmp_path)
+    release_s = 10 + bay.step(10)["wait_s"]
+    bay.at(release_s - 5)
+    bay.site.breakers["q1"].tracker.thermal.book(None, Booking((False,) * 3, (20, 0, 0)))
+    assert bay.at(release_s + 1)["wait_s"] > 5
+
+
+def test_the_interval_needs_no_forecast(bay, monkeypatch):
+    bay.close(10, 170)
+    forecasts = count_calls(monkeypatch, Thermal, "wait_s")
+    assert (bay.at(100)["wait_s"], forecasts) == (90, [])
+
+
+@pytest.mark.parametrize("first", ["read", "waveform", "decide", "report", "snapshot"])
+def test_rule_7_a_model_that_fails_in_service_blocks(bay, monkeypatch, first):
+    def fail(*_):
+        raise ModelError("not finite")
+
+    site = bay.site
+    monkeypatch.setattr(ResistorModel, "cool", fail)
+    {
+        "read": lambda: site.read(1000, {}),
+        "waveform": lambda: site.read_waveform(1000, "q1", None),
+        "decide": lambda: site.decide(1000, "q1"),
+        "report": lambda: site.report_breaker(1000, "q1"),
+        "snapshot": site.snapshot,
+    }[first]()
+    monkeypatch.undo()
+    assert bay.at(1000)["cause"] == "model"
+    assert bay.events[-1]["message"].endswith("blocked: not finite")
+    assert site.read_waveform(1000, "q1", None) == "cannot be booked without a model"
+
+
+@pytest.mark.parametrize(
+    ("ambient_c", "quality"), [(-60.1, "bad"), (-60, "good"), (330, "good"), (330.1, "bad")]
+)
+def test_rule_6_an_ambient_must_be_plausible(bay, ambient_c, quality):
+    assert bay.at(1, ambient=ambient_c)["inputs"]["ambient"]["quality"] == quality
+
+
+def test_whatever_must_be_stored_moves_the_revision_on(bay):
+    for change in (
+        lambda: bay.step(10),
+        lambda: bay.waveform(5000, count=1),
+        lambda: bay.at(5001, closings=0),
+        lambda: bay.order(5002, "commission", breaker="q1", force=True),
+    ):
+        before = bay.site.revision
+        change()
+        assert bay.site.revision > before
+    assert means_c(bay.at(5003)) == [20] * 3
