@@ -7,7 +7,8 @@ demo: .venv-demo/ready
 	@.venv-demo/bin/bayguard demo
 
 test: .venv/ready
-	.venv/bin/pytest --numprocesses 4 --dist worksteal
+	.venv/bin/pytest --numprocesses 4 --dist worksteal \
+		--cov bayguard.core --cov-branch --cov-fail-under 100 --cov-report term-missing:skip-covered
 
 lint: .venv/ready
 	.venv/bin/ruff check

@@ -44,7 +44,7 @@ def test_temperatures_have_two_decimals(bay):
 @pytest.mark.parametrize(
     ("reading", "qualities"),
     [
-        (Reading.awaited(10, 5), ["awaited", "stale"]),
+        (Reading(None, 10, 15), ["awaited", "stale"]),
         (Reading(1, 10, 15), ["good", "stale"]),
         (Reading(1, 10, 15, "one reply was lost"), ["good", "stale"]),
         (Reading(None, 10, 15, "invalid"), ["bad", "bad"]),
@@ -53,6 +53,10 @@ def test_temperatures_have_two_decimals(bay):
 def test_rule_7_a_readings_quality(reading, qualities):
     assert [reading.quality(now_s) for now_s in (14.99, 15)] == qualities
     assert reading.report(11.234)["age_s"] == 1.23
+
+
+def test_a_point_is_awaited_for_as_long_as_it_is_given():
+    assert Reading.awaited(10, 5) == Reading(None, 10, 15)
 
 
 def count_calls(monkeypatch, owner, name):

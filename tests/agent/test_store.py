@@ -68,6 +68,7 @@ def test_rule_6_no_history_is_the_worst_state(tmp_path):
 
 def test_rule_6_no_cooling_is_earned_before_the_first_count(tmp_path):
     life = Life(tmp_path, 0, None)
+    assert "history_lost" in life.site.alarms.standing("q1")
     assert means_c(life.read(50_000, 7)) == [320] * 3
 
 

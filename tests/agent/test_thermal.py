@@ -101,6 +101,12 @@ def test_rule_2_a_forecast_is_right_to_the_second(tmp_path, begun):
         )
 
 
+def test_a_stack_that_has_only_just_become_too_warm_has_a_wait(quick):
+    thermal = Thermal.starting(quick, 0, quick.uniform(104))
+    thermal.advance(0.2, 200)
+    assert thermal.wait_s(320, -40) > 0
+
+
 def test_a_forecast_ends_at_a_day(tmp_path):
     reference = corners(tmp_path, '"reference"')
     worst_c = reference.uniform(700)

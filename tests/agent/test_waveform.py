@@ -135,6 +135,11 @@ def test_rule_5_the_bound_worked_by_hand(current_a, rate_hz, counted_a, at_s):
     assert (found.i2t_a2s, found.at_s) == (bound_a2s(counted_a, rate_hz), at_s)
 
 
+def test_rule_5_the_whole_insertion_is_counted_at_a_high_rate():
+    found = after_quiet(wavy(2000), rate_hz=100_000)
+    assert found.i2t_a2s == pytest.approx(200.5**2 * (1201 + 0.25 + 6) / 100_000, rel=2e-4)
+
+
 def test_rule_5_a_fragment_is_measured_from_its_first_credible_current():
     found = after_quiet(RAMP_A, quiet=[70, 1, 2])
     assert (found.i2t_a2s, found.at_s) == (bound_a2s([70, 1, 2, *RAMP_A[:13]]), 0.003)

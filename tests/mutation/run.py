@@ -1,7 +1,4 @@
-"""Mutates the interlock, and fails unless survivors.toml explains exactly the survivors.
-
-Name mutants, or patterns of them, to run only those again.
-"""
+"""Mutates the interlock, and fails unless survivors.toml explains exactly the survivors."""
 
 import os
 import shutil
@@ -25,22 +22,22 @@ def change(name):
     from mutmut.mutation.diff_apply import get_diff_for_mutant
 
     lines = get_diff_for_mutant(name).splitlines()[2:]
-    added, removed = ([line[1:].strip() for line in lines if line[0] == sign] for sign in "+-")
+    bare = [(line[0], line[1:].partition("  # ")[0].strip()) for line in lines]
+    added, removed = ([text for sign, text in bare if sign == wanted] for wanted in "+-")
     function = name.partition("__mutmut")[0].removeprefix("bayguard.core.")
     return f"{function.replace('xǁ', '').replace('ǁ', '.').replace('.x_', '.')}: " + (
         " ".join(added) or f"without {' '.join(removed)}"
     )
 
 
-def main(names):
-    if not names:
-        shutil.rmtree(SCRATCH, ignore_errors=True)
+def main():
+    shutil.rmtree(SCRATCH, ignore_errors=True)
     for source, copy in (("agent", "src"), ("tests", "tests"), ("deploy", "deploy")):
-        shutil.copytree(ROOT / source, SCRATCH / copy, dirs_exist_ok=True)  # mutmut needs "src"
+        shutil.copytree(ROOT / source, SCRATCH / copy)  # mutmut needs "src"
     for path in (HERE / "setup.cfg", ROOT / "pyproject.toml"):
         shutil.copy(path, SCRATCH)
     os.chdir(SCRATCH)
-    mutmut("run", *names, stdout=subprocess.DEVNULL)
+    mutmut("run", stdout=subprocess.DEVNULL)
 
     listing = mutmut("results", "--all=true", capture_output=True, text=True).stdout
     outcomes = dict(line.strip().split(": ") for line in listing.splitlines())
@@ -58,4 +55,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

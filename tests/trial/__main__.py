@@ -39,15 +39,17 @@ def timer():
 
 
 def release():
-    core_s, *references_s = lateness.waits_s(SEED, breakers=50, closings=20)
-    for name, solver_s in zip(("proved", "exact"), references_s, strict=True):
-        late_s, long = core_s - solver_s, solver_s > 1500
-        print(
-            f"Release, against the {name} I²t: {lateness.on_time(core_s, solver_s).sum()} of",
-            f"{len(core_s)} on time; waits over 25 min {np.max(late_s[long] / solver_s[long]):.2%}",
-            f"late at worst, shorter ones {late_s[~long].max():.0f} s;",
-            f"earliest {late_s.min():.0f} s",
-        )
+    for rate_hz in (10_000, 100_000):
+        core_s, *found = lateness.waits_s(SEED, breakers=50, closings=20, rate_hz=rate_hz)
+        for name, (solver_s, spare_k) in (("proved", found[:2]), ("exact", found[2:])):
+            late_s, missed = core_s - solver_s, ~lateness.on_time(core_s, solver_s)
+            print(
+                f"Release at {rate_hz} Hz, against the {name} I²t: {missed.sum()} of {len(core_s)}",
+                f"late, by up to {late_s[missed].max(initial=0):.0f} s",
+                f"or {spare_k[missed].max(initial=0):.2f} K; median {np.median(late_s):.0f} s,",
+                f"earliest {late_s.min():.0f} s; shortest waits",
+                np.sort(solver_s[missed])[:5].round(),
+            )
 
 
 def blocking():

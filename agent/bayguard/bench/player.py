@@ -19,6 +19,7 @@ from bayguard.links.topics import Topics
 AMBIENT_C, WATER_PPM = 20, 6
 RESTED_K = 10
 SETTLING_S = 60
+MARGIN_S = 0.3  # of the timeline, before and after the steps
 CLOSED_S, BOUNCE_S = 0.25, 0.03
 NO_STRAY_WRITE = Check.model_validate({"expect": "stray_writes", "is": 0})
 
@@ -59,6 +60,7 @@ class Player:
             await self._run(result)
         except CheckError as error:
             result.outcome, result.cause = "failed", str(error)
+        await self.observer.pause(time.monotonic() + MARGIN_S)
         result.ended_s, result.moments = time.monotonic(), list(self.observer.moments)
         return result
 
@@ -80,7 +82,8 @@ class Player:
 
     async def _run(self, result: Result) -> None:
         self.observer.begin()
-        result.began_s = cursor_s = time.monotonic()
+        result.began_s = time.monotonic()
+        await self.observer.pause(cursor_s := result.began_s + MARGIN_S)
         origins_s: dict[str | None, float] = {None: cursor_s}
         for step in [*result.scenario.steps, NO_STRAY_WRITE]:
             if isinstance(step, Check):

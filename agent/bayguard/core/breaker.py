@@ -139,12 +139,10 @@ class Breaker:
     def _closed(self, closing: Closing) -> None:
         facts = {"number": closing.number, "count": closing.count, "permitted": self._permit}
         self._emit({"kind": "closing", **facts})
-        self.tracker.history.closed_while_blocked |= not self._permit
+        self.tracker.history.closed_while_blocked = not self._permit
         self.decide(closing.at_s)  # a second closing in the same poll is judged by this one
 
     def _wait_s(self, now_s: float, decision: Decision) -> int | None:
-        if decision.permit:
-            return 0
         if decision.cause == "blind":
             return None
         release_s = self._countdown.release_s(now_s) if decision.cause == "hot" else now_s

@@ -1,0 +1,40 @@
+"""The parts of the manual that must agree with the code."""
+
+import re
+
+import pytest
+
+from bayguard.bench import scenario
+from bayguard.catalogue import CATALOGUE
+from bayguard.cli import main
+from support import ROOT
+
+
+def test_the_published_schemas_are_current(tmp_path):
+    assert main(["schemas", str(tmp_path)]) == 0
+    published, current = (
+        {path.name: path.read_text() for path in folder.iterdir()}
+        for folder in (ROOT / "docs/schemas", tmp_path)
+    )
+    assert published == current
+
+
+def test_the_manual_lists_the_catalogue():
+    text = (ROOT / "docs/alarms.md").read_text()
+    assert re.findall(r"(?m)^\| `(\w+)` \| (\w+) \| (\d+, \d+) \| .* \| (.*) \|$", text) == [
+        (name, entry.severity, f"{entry.on_delay_s}, {entry.off_delay_s}", entry.remedy)
+        for name, entry in CATALOGUE.items()
+    ]
+
+
+@pytest.mark.parametrize("rule", range(1, 11))
+def test_the_safety_case_names_the_tests_and_scenarios_of_each_rule(rule):
+    tests = (ROOT / "docs/safety.md").read_text().partition("## The tests of each rule")[2]
+    named = set(re.findall(r"`([\w-]+)`", re.search(rf"(?m)^\| {rule} \|.*", tests)[0]))
+    files = {
+        p.stem for p in ROOT.glob("tests/*/test_*.py") if f"def test_rule_{rule}_" in p.read_text()
+    }
+    scenarios = {path.stem for path, each in scenario.load([]).items() if each.rule == rule}
+    assert files
+    assert scenarios
+    assert named == {name.removeprefix("test_") for name in files} | scenarios
