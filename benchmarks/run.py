@@ -13,10 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
+from bayguard import config
 from bayguard.bench.substation import closing_message
+from bayguard.clock import Clock
 from bayguard.models.oil import OilModel
 from bayguard.models.resistor import ResistorModel
 from bayguard.models.runner import BUNDLED
+from bayguard.store import Store
 from rig import Rig, until
 from support import configure
 
@@ -24,15 +27,15 @@ from support import configure
 def inference():
     resistor, oil = ResistorModel.load(BUNDLED / "reference"), OilModel.load(BUNDLED / "oil")
 
-    def report(name, call):
+    def show(name, call):
         median_s = statistics.median(timeit.repeat(call, number=200, repeat=50)) / 200
         print(f"{name}: {median_s * 1e6:.0f} µs")
 
     for rows in (1, 15):
         state_c = resistor.start([200] * rows, [30] * rows)
-        report(f"cooling step, {rows} rows", lambda s=state_c: resistor.cool(s, 20, 240))
-        report(f"closing, {rows} rows", lambda s=state_c: resistor.heat(s, 2e4, True))
-    report("oil estimate", lambda: oil.estimate_kv([{"water_ppm": 10}]))
+        show(f"cooling step, {rows} rows", lambda s=state_c: resistor.cool(s, 20, 240))
+        show(f"closing, {rows} rows", lambda s=state_c: resistor.heat(s, 2e4, True))
+    show("oil estimate", lambda: oil.estimate_kv([{"water_ppm": 10}]))
 
 
 def agent(folder):
@@ -65,16 +68,17 @@ def agent(folder):
         print(f"closing to coil off, 100 ms poll: {max(delays_s) * 1e3:.0f} ms at worst of 50")
 
 
-def commands(folder):
-    def report(name, *arguments):
-        started_s = time.monotonic()
-        command = [sys.executable, "-m", "bayguard", *arguments]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        print(f"{name}: {time.monotonic() - started_s:.2f} s")
+def report(name, *arguments):
+    started_s = time.monotonic()
+    command = [sys.executable, "-m", "bayguard", *arguments]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    print(f"{name}: {time.monotonic() - started_s:.2f} s")
 
-    config, path = configure(folder), folder / "input"
+
+def commands(folder):
+    settings, path = configure(folder), folder / "input"
     report("--help", "--help")
-    report("check", "check", "--config", config)
+    report("check", "check", "--config", settings)
     for days in (7, 70):
         with path.open("w") as file:
             for minute in range(days * 1440):
@@ -83,10 +87,31 @@ def commands(folder):
                     "io.closings": minute // 1440,
                 }
                 print(json.dumps({"t": 60 * minute, "points": points}), file=file)
-        report(f"replay, {days} days of minutes", "replay", "--config", config, path)
+        report(f"replay, {days} days of minutes", "replay", "--config", settings, path)
     for rows in (10_000, 1_000_000):
         path.write_text("unit,water_ppm\n" + "".join(f"T{n},{n % 500 / 10}\n" for n in range(rows)))
         report(f"predict oil, {rows} rows", "predict", "oil", path)
+
+
+def outage(folder, number):
+    (folder / str(number)).mkdir()
+    with Rig(folder / str(number)) as rig:
+        settings = config.load(rig.config)
+        with Store(settings.state_dir) as store:
+            state, clock = store.load(), Clock()
+            site = state.resume(settings, clock)
+            alarm = site.alarms.report(0)["q1"]["counter_lost"]
+            event = {"asset": "q1", "kind": "alarm", "name": "counter_lost", **alarm}
+            events = state.number([event] * (number - 10))
+            store.save(state.capture(site, clock), events, undelivered_seq=1)
+        started_s = time.monotonic()
+        rig.launch()
+        until(lambda: len(rig.messages) > number and len(rig.events("alarm")) > len(events), 300)
+        status = Path(f"/proc/{rig.agent.pid}/status").read_text()
+        peak_mib = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        print(f"{number} events: {time.monotonic() - started_s:.1f} s, {peak_mib:.0f} MiB")
+        for command in ("history", "status"):
+            report(f"  {command}", command, "--config", rig.config)
 
 
 def solver():
@@ -104,4 +129,7 @@ if __name__ == "__main__":
         inference()
         agent(Path(scratch))
         commands(Path(scratch))
+        for events in (10_000, 100_000):
+            outage(Path(scratch), events)
+        report("bench, with no slack", "bench")
     solver()

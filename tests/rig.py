@@ -74,7 +74,7 @@ class Rig:
         self._link.stop()
         self.stop_module()
         self._loop.call_soon_threadsafe(self._loop.stop)
-        print(self.log[-5000:])  # which pytest shows if the test failed
+        print(self.log[-5000:], file=sys.stderr)  # which pytest shows if the test failed
         assert "Traceback" not in self.log
         for topic, payload in self.messages:
             PAYLOADS[topic.partition("/")[0]].validate_python(payload, extra="forbid")

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import struct
+import time
 import tty
 from contextlib import closing
 
@@ -156,6 +157,22 @@ def test_rtu_frames_are_those_of_a_sensors_manual():
         return decode(point("float32", order="CDAB"), await words)
 
     assert on_serial_line(read) == pytest.approx(26.9536, abs=1e-4)
+
+
+def test_rtu_keeps_three_and_a_half_characters_of_silence_before_a_request():
+    async def gap_s(lines, device, far):
+        link = lines.link(device.model_copy(update={"baud": 1200}))
+        reads = asyncio.gather(read_two(link), read_two(link))
+        await request(far)
+        replied_s = time.monotonic()
+        os.write(far, EE360_REPLY)
+        await request(far)
+        asked_s = time.monotonic()
+        os.write(far, EE360_REPLY)
+        await reads
+        return asked_s - replied_s
+
+    assert on_serial_line(gap_s) > 3.5 * 11 / 1200
 
 
 def test_a_late_rtu_reply_is_not_the_next_answer():

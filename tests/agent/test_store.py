@@ -223,6 +223,13 @@ def test_a_full_log_drops_refusals_first_and_undelivered_alarms_last(
     assert "".join(found.get(seq, "-") for seq in range(1, 9)) == left
 
 
+def test_a_folder_that_cannot_be_locked_is_not_used(tmp_path, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("os.open", Mock(side_effect=PermissionError))
+        with pytest.raises(PermissionError):
+            Store(tmp_path)
+
+
 def test_one_process_holds_the_folder(tmp_path):
     with Store(tmp_path), pytest.raises(InUseError):
         Store(tmp_path)

@@ -122,6 +122,19 @@ def test_by_default_nothing_from_the_network_lifts_a_block(rig):
     assert (5, 0, True) not in rig.module.writes
 
 
+def test_bad_or_too_many_commands_are_refused_and_stay_text(rig):
+    rig.start_permitted()
+    rig.command("\x1b[2J")
+    rig.command("acknowledge", **OIL, by="x" * 5000)
+    for _ in range(250):  # over the limit, even if a new minute begins
+        rig.command("unshelve", **OIL)
+    until(lambda: len(rig.events("refused")) >= 3)
+    _, large, many = (event["cause"] for event in rig.events("refused")[:3])
+    assert ("over the limit of 4096" in large, "more than 120" in many) == (True, True)
+    history = rig.ask("history", "--last", 0).stdout
+    assert ("[2J" in history, "\x1b" in history + rig.log) == (True, False)
+
+
 def test_after_a_day_without_a_broker_every_alarm_event_comes_in_order(rig, monkeypatch):
     """The day is virtual: an alarm chatters, and a faulty sender overflows the log."""
     monkeypatch.setattr(events, "KEPT", 4000)

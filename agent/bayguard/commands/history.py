@@ -48,4 +48,5 @@ def _told(event: Payload) -> str:
         event.get("active") and not event.get("by") and event["message"],
     ]
     told = "; ".join(remark for remark in remarks if remark)
+    told = told if told.isprintable() else ascii(told)  # a refusal may quote its sender
     return f"{event['time']} {event['seq']:>6} {event['asset']:<8} {told}"

@@ -49,6 +49,7 @@ class Line:
             if device.tcp
             else AsyncModbusSerialClient(device.place, **device.port_options, **patience)
         )
+        self._frame_gap_s = max(3.5 * 11 / device.baud, 1.75e-3) if device.serial else 0
         self.quiet_until_s: dict[object, float] = {}
         self._connect_after_s = 0.0
         self._queue, self._wire = asyncio.Lock(), asyncio.Lock()
@@ -64,6 +65,8 @@ class Line:
                 self._connect_after_s = time.monotonic() + RECONNECT_S * (not self.client.connected)
             if not self.client.connected:
                 raise LinkError(f"no connection to {self._place}")
+            if self._frame_gap_s:  # RTU ends a frame by silence, which pymodbus does not keep
+                await asyncio.sleep(self._frame_gap_s + 1e-3)  # timers round to 1 ms
             yield
 
 

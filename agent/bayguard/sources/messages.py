@@ -14,6 +14,7 @@ from bayguard.core.waveform import assess
 from bayguard.errors import InputError, mistakes
 
 LARGEST_MESSAGE_BYTES = 1 << 20
+LARGEST_COMMAND_BYTES = 4096
 MOST_SAMPLES = 100_000
 
 Amperes = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -29,9 +30,9 @@ class ClosingMessage(BaseModel):
     count: int | None = Field(None, ge=0, lt=1 << 64)
 
 
-def parse(payload: bytes | bytearray) -> Any:
-    if len(payload) > LARGEST_MESSAGE_BYTES:
-        raise InputError(f"{len(payload)} bytes is over the limit of {LARGEST_MESSAGE_BYTES}")
+def parse(payload: bytes | bytearray, largest_bytes: int = LARGEST_MESSAGE_BYTES) -> Any:
+    if len(payload) > largest_bytes:
+        raise InputError(f"{len(payload)} bytes is over the limit of {largest_bytes}")
     try:
         return from_json(payload)
     except ValueError as error:
@@ -52,7 +53,7 @@ def waveform(document: Any, ratings: Ratings) -> Waveform:
 
 def alarm_request(payload: bytes | bytearray) -> AlarmRequest:
     try:
-        return ALARM_REQUEST.validate_python(parse(payload))
+        return ALARM_REQUEST.validate_python(parse(payload, LARGEST_COMMAND_BYTES))
     except ValidationError as error:
         raise InputError("; ".join(mistakes(error))) from error
 

@@ -43,8 +43,11 @@ class Store:
         self._behind = folder / "behind"  # exists while the database lacks a failed write
         self._damage: Exception | None = None
         self._lock: int | None = None
-        with contextlib.suppress(OSError):  # the agent must decide all the same
+        try:
             self._claim()
+        except OSError:  # with no folder the agent must decide all the same
+            if folder.is_dir():  # but one that it cannot lock may be another user's agent's
+                raise
 
     def __enter__(self) -> Self:
         return self
