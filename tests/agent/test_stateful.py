@@ -18,6 +18,7 @@ from trial.gateway import settings as configured
 
 SNAPSHOT = TypeAdapter(Snapshot)
 MODEL_NOISE_K = 0.3  # the same history, cut into other steps
+SATURATED_C = 680  # the model stops at 700 °C, so hotter stacks cannot be ranked
 MODULUS = 1 << 32
 
 
@@ -41,7 +42,10 @@ class Interlock(RuleBasedStateMachine):
         self.site.obey(0, Commission(breaker="q1", by="test"), "cli")
 
     def booked_peak_c(self):
-        return self.corners.peak_c(self.site.breakers["q1"].tracker.thermal.now().state_c)
+        return self.peak_c(self.site.breakers["q1"].tracker.thermal)
+
+    def peak_c(self, thermal):
+        return min(self.corners.peak_c(thermal.now().state_c), SATURATED_C)
 
     def poll(self):
         values = {"io.ambient": self.ambient_c, "io.closings": self.count}
@@ -69,7 +73,12 @@ class Interlock(RuleBasedStateMachine):
     def wait_for_the_release(self):
         self.wait(self.site.report_breaker(self.now_s, "q1")["wait_s"] or 0)
 
-    @precondition(lambda self: self.truth.now().hot_spot_c.max() < 330)
+    def may_close(self):
+        """The worst state assumes that unseen closings did not take the stack past its limit."""
+        limit_c = self.ratings.limit_c
+        return self.peak_c(self.truth) < (limit_c if "io.closings" in self.lost else limit_c + 200)
+
+    @precondition(may_close)
     @rule(shares=st.tuples(*[st.sampled_from([0.01, 0.5, 1])] * 3), early=st.booleans())
     def close(self, shares, early):
         self.count, self.closings = (self.count + 1) % MODULUS, self.closings + 1
@@ -131,7 +140,7 @@ class Interlock(RuleBasedStateMachine):
         if "io.closings" in self.lost:
             assert decision.cause == "blind"
             return
-        peak_c = self.corners.peak_c(self.truth.now().state_c)
+        peak_c = self.peak_c(self.truth)
         assert self.booked_peak_c() > peak_c - MODEL_NOISE_K
         if decision.permit:
             assert peak_c < self.ratings.limit_c + MODEL_NOISE_K
