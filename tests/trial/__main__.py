@@ -39,16 +39,16 @@ def timer():
 
 
 def release():
-    for rate_hz in (10_000, 100_000):
-        core_s, *found = lateness.waits_s(SEED, breakers=50, closings=20, rate_hz=rate_hz)
-        for name, (solver_s, spare_k) in (("proved", found[:2]), ("exact", found[2:])):
+    rates_hz = 10_000, 100_000
+    with ProcessPoolExecutor() as pool:
+        runs = list(pool.map(partial(lateness.waits_s, SEED, 50, 20), rates_hz))
+    for rate_hz, (core_s, *references_s) in zip(rates_hz, runs, strict=True):
+        for name, solver_s in zip(("proved", "exact"), references_s, strict=True):
             late_s, missed = core_s - solver_s, ~lateness.on_time(core_s, solver_s)
             print(
                 f"Release at {rate_hz} Hz, against the {name} I²t: {missed.sum()} of {len(core_s)}",
-                f"late, by up to {late_s[missed].max(initial=0):.0f} s",
-                f"or {spare_k[missed].max(initial=0):.2f} K; median {np.median(late_s):.0f} s,",
-                f"earliest {late_s.min():.0f} s; shortest waits",
-                np.sort(solver_s[missed])[:5].round(),
+                "miss; least, median and most seconds late",
+                np.percentile(late_s, [0, 50, 100]).round(),
             )
 
 

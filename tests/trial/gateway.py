@@ -16,6 +16,7 @@ from bayguard.core.site import Site, Snapshot
 from support import configure
 
 AMBIENT_EVERY_S = 600
+FASTEST_FALL_K_S = 0.05
 SNAPSHOT = TypeAdapter(Snapshot)
 
 
@@ -58,18 +59,20 @@ class Gateway:
         while self.now_s < end_s:
             self._advance(min(end_s - self.now_s, AMBIENT_EVERY_S))
 
-    def await_permit(self):
-        """Stops within about a second of the release."""
+    def await_permit(self, warily_for_s=0):
+        """Steps by the last slope, which lands within a second of the release while cooling slows.
+        For the first minutes after a closing it quickens, and only wary steps do not overshoot."""
         limit_c, last = self.config.breakers["q1"].limit_c, None
+        wary_until_s = self.now_s + warily_for_s
         while not (decision := self.site.decide(self.now_s, "q1")).permit:
             breaker, step_s = self.site.breakers["q1"], AMBIENT_EVERY_S
             over_k = breaker.estimate(self.now_s).peak_c - limit_c
             if decision.cause == "interval":
                 step_s = breaker.tracker.interval_left_s() + 1e-6
             elif decision.cause == "hot":
-                # Cooling slows down, so the last slope never overshoots the release.
                 fall_k_s = (last[1] - over_k) / (self.now_s - last[0]) if last else 0
-                step_s = max(1.001, over_k / (fall_k_s if fall_k_s > 0 else 0.05))
+                wary = fall_k_s <= 0 or self.now_s < wary_until_s
+                step_s = max(1.001, over_k / (FASTEST_FALL_K_S if wary else fall_k_s))
             last = self.now_s, over_k
             self._advance(min(step_s, AMBIENT_EVERY_S))
         self.site.events.clear()

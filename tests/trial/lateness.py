@@ -23,7 +23,7 @@ class Reference:
         self._stacks = Stacks(self._ambient_c, STEP_S)
 
     def wait_s(self, i2t_a2s, closed_again_s):
-        """After this closing, and how far under the limit the peak is at the next one."""
+        """After this closing. It leaves the stacks as they are at the next."""
         stacks, overs_k, elapsed_s = self._stacks, [], 0
         stacks.pass_current(self._heat * i2t_a2s.repeat(4))
         times_s = (closed_again_s + SEARCHED_S[:, None]).clip(min=0)
@@ -39,12 +39,11 @@ class Reference:
             np.interp(0, -over_k, at_s, left=0)
             for over_k, at_s in zip(np.transpose(overs_k), times_s.T, strict=True)
         ]
-        spare_k = -overs_k[list(SEARCHED_S).index(0)]
-        return np.maximum(cooled_s, self._ratings.min_interval_s), spare_k
+        return np.maximum(cooled_s, self._ratings.min_interval_s)
 
 
 def waits_s(seed, breakers, closings, rate_hz=10_000):
-    """The core's waits, and the solver's answers: for the I²t that was proved, then the exact."""
+    """The core's waits, and the solver's: for the I²t that was proved, then the exact."""
     rng, ratings = np.random.default_rng(seed), settings().breakers["q1"]
     ambient_c = rng.uniform(-30, 45, breakers)
     gateways = [Gateway(settings(), lambda _, c=c: c) for c in ambient_c]
@@ -64,7 +63,7 @@ def waits_s(seed, breakers, closings, rate_hz=10_000):
         )
         stacks.cool(core_s, lambda _: ambient_c)
         found_s.append(
-            [core_s, *by_proof.wait_s(proved_a2s, core_s), *by_truth.wait_s(flowed_a2s, core_s)]
+            [core_s, by_proof.wait_s(proved_a2s, core_s), by_truth.wait_s(flowed_a2s, core_s)]
         )
     return np.concatenate(found_s, axis=1)
 
@@ -83,5 +82,5 @@ def _close(rng, gateway, number, i2t_a2s, rate_hz):
     for waveform in waveforms:
         gateway.after(0.5, gateway.hear, waveform)
     gateway.idle(1)
-    gateway.await_permit()
+    gateway.await_permit(warily_for_s=400)
     return gateway.now_s - closed_s, max(waveform.i2t_a2s for waveform in waveforms)

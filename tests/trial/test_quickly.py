@@ -22,7 +22,7 @@ def test_rule_3_without_the_margin_the_same_duty_overheats_it():
 
 
 def test_rule_2_the_release_is_when_the_solver_would_give_it():
-    core_s, solver_s, _, exact_s, _ = lateness.waits_s(3, breakers=12, closings=2)
+    core_s, solver_s, exact_s = lateness.waits_s(3, breakers=12, closings=2)
     assert lateness.on_time(core_s, solver_s).all()
     assert (core_s >= exact_s - 30).all()
 
