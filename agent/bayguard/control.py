@@ -16,7 +16,7 @@ from bayguard.errors import CheckError, InputError
 
 NAME = "control.sock"
 PATIENCE_S = 10
-RETRY_S = 2
+RETRY_S = 5
 
 log = logging.getLogger(__name__)
 

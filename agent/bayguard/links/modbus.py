@@ -5,7 +5,8 @@ import contextlib
 import logging
 import termios
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any
 
 from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient
@@ -16,6 +17,8 @@ from bayguard.config.devices import ModbusDevice
 
 RECONNECT_S = 0.5
 
+Request = Callable[[], Awaitable[ModbusPdu]]
+
 # It logs every failed request; the alarms say the same once.
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
@@ -24,24 +27,11 @@ class LinkError(Exception):
     """A request gave no usable answer."""
 
 
-@contextlib.asynccontextmanager
-async def _cancellable() -> AsyncIterator[None]:
-    """On Python 3.11 pymodbus loses a cancellation that comes with a reply, and so a stop."""
-    task = asyncio.current_task()
-    assert task
-    earlier = task.cancelling()
-    try:
-        yield
-    finally:
-        if task.cancelling() > earlier:
-            raise asyncio.CancelledError
-
-
 class Line:
     """A TCP connection or a serial port, which carries one request at a time."""
 
     def __init__(self, device: ModbusDevice) -> None:
-        self._place = device.place
+        self._device = device
         # pymodbus would resend a stale write, and back off for minutes: both are done here instead.
         patience: dict[str, Any] = {"timeout": device.timeout_s, "retries": 0, "reconnect_delay": 0}
         self.client = (
@@ -49,25 +39,52 @@ class Line:
             if device.tcp
             else AsyncModbusSerialClient(device.place, **device.port_options, **patience)
         )
-        self._frame_gap_s = max(3.5 * 11 / device.baud, 1.75e-3) if device.serial else 0
-        self.quiet_until_s: dict[object, float] = {}
+        self._quiet_until_s: dict[object, float] = {}
         self._connect_after_s = 0.0
         self._queue, self._wire = asyncio.Lock(), asyncio.Lock()
 
-    @contextlib.asynccontextmanager
-    async def turn(self, urgent: bool) -> AsyncIterator[None]:
-        """An urgent turn waits only for the request that is on the wire."""
-        queue = contextlib.nullcontext() if urgent else self._queue
-        async with _cancellable(), queue, self._wire:
-            if not self.client.connected and time.monotonic() >= self._connect_after_s:
-                with contextlib.suppress(termios.error):  # a port that refuses these settings
-                    await self.client.connect()
-                self._connect_after_s = time.monotonic() + RECONNECT_S * (not self.client.connected)
-            if not self.client.connected:
-                raise LinkError(f"no connection to {self._place}")
-            if self._frame_gap_s:  # RTU ends a frame by silence, which pymodbus does not keep
-                await asyncio.sleep(self._frame_gap_s + 1e-3)  # timers round to 1 ms
-            yield
+    async def ask(self, kind: object, request: Request, urgent: bool) -> ModbusPdu:
+        """Replies to one `kind` of request look alike. An urgent request waits only for the one
+        that is on the wire."""
+        task = asyncio.current_task()
+        assert task
+        cancelled = task.cancelling()
+        try:
+            if not self._device.serial:  # it has one user
+                return await self._exchange(kind, request)
+            async with contextlib.nullcontext() if urgent else self._queue, self._wire:
+                # RTU ends a frame by silence, which pymodbus does not keep. Timers round to 1 ms.
+                await asyncio.sleep(max(3.5 * 11 / self._device.baud, 1.75e-3) + 1e-3)
+                return await self._exchange(kind, request)
+        finally:
+            # On Python 3.11 pymodbus loses a cancellation that comes with a reply, and so a stop.
+            if task.cancelling() > cancelled:
+                raise asyncio.CancelledError
+
+    async def connect(self) -> None:
+        if time.monotonic() >= self._connect_after_s:
+            with contextlib.suppress(termios.error):  # a port that refuses these settings
+                await self.client.connect()
+            self._connect_after_s = time.monotonic() + RECONNECT_S * (not self.client.connected)
+        if not self.client.connected:
+            raise LinkError(f"no connection to {self._device.place}")
+
+    async def _exchange(self, kind: object, request: Request) -> ModbusPdu:
+        device = self._device
+        if not self.client.connected:
+            await self.connect()
+        if time.monotonic() < self._quiet_until_s.get(kind, 0):
+            raise LinkError(f"no reply from {device.place}")
+        try:
+            return await request()
+        # uvloop raises RuntimeError if the device hung up while the connection was being made.
+        except (ModbusException, OSError, RuntimeError) as error:
+            # A late reply must not pass for the next one. RTU's have no number to tell by.
+            if device.serial:
+                self._quiet_until_s[kind] = time.monotonic() + device.timeout_s
+            else:
+                self.client.close()
+            raise LinkError(f"no reply from {device.place}") from error
 
 
 class Lines(contextlib.ExitStack):
@@ -87,7 +104,7 @@ class Lines(contextlib.ExitStack):
 
 class ModbusLink:
     def __init__(self, device: ModbusDevice, line: Line, urgent: bool) -> None:
-        self._device, self._line, self._urgent = device, line, urgent
+        self._unit, self._line, self._urgent = device.unit, line, urgent
         self._client = client = line.client
         self._reads = {
             "holding": client.read_holding_registers,
@@ -103,7 +120,7 @@ class ModbusLink:
         values = reply.bits if bitwise else reply.registers
         if len(values) != count + bitwise * (-count % 8):  # bits come in whole bytes
             raise LinkError(f"asked for {count} values and got {len(values)}")
-        return [int(value) for value in values[:count]]
+        return values[:count]
 
     async def write_coil(self, address: int, on: Callable[[], bool]) -> bool:
         """Writes what `on` says once the line is free, and checks the echo."""
@@ -127,21 +144,8 @@ class ModbusLink:
     async def _ask(
         self, function: str, request: Callable[[int], Awaitable[ModbusPdu]]
     ) -> ModbusPdu:
-        device, line = self._device, self._line
-        silence = f"no reply from {device.place}"
-        async with line.turn(self._urgent):
-            if time.monotonic() < line.quiet_until_s.get((device.unit, function), 0):
-                raise LinkError(silence)
-            try:
-                reply = await request(device.unit)
-            # uvloop raises RuntimeError if the device hung up while the connection was being made.
-            except (ModbusException, OSError, RuntimeError) as error:
-                # A late reply must not pass for the next one. RTU's have no number to tell by.
-                if device.serial:
-                    line.quiet_until_s[device.unit, function] = time.monotonic() + device.timeout_s
-                else:
-                    self._client.close()
-                raise LinkError(silence) from error
+        unit = self._unit
+        reply = await self._line.ask((unit, function), partial(request, unit), self._urgent)
         if isinstance(reply, PDUexception):
             raise LinkError(f"Modbus exception {reply.exception_code}")
         return reply
