@@ -95,6 +95,7 @@ def test_a_bypass_turns_the_coil_on_and_ends_by_itself(rig):
     for topic, payload in dict(rig.messages).items():
         jsonschema.validate(payload, schemas[topic.partition("/")[0]])
     jsonschema.validate(closing_message("a", "A", 170), schemas["closing"])
+    jsonschema.validate({"action": "acknowledge", **OIL, "by": "Site"}, schemas["command"])
 
 
 def test_in_advisory_mode_the_coil_stays_on_and_the_advice_is_published(rig):

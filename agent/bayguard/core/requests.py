@@ -12,7 +12,9 @@ LONGEST_BYPASS_MIN = 480
 # With no control character, it can neither forge a line of the log nor drive a terminal.
 Words = Annotated[
     str,
-    StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\p{Cc}\p{Zl}\p{Zp}]+$"),
+    StringConstraints(
+        strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f\u2028\u2029]+$"
+    ),
 ]
 
 
