@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import logging
 import tempfile
 import time
 from collections.abc import Callable
@@ -65,7 +64,6 @@ class DemoClock(Clock):
 
 
 async def play() -> None:
-    logging.getLogger().addHandler(logging.NullHandler())
     mqtt_port, modbus_port = free_port(), free_port()
     async with contextlib.AsyncExitStack() as cleanup:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory())

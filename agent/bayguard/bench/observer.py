@@ -127,10 +127,6 @@ class Observer:
 
 
 def _shown(value: object) -> str:
-    return (
-        "missing"
-        if value is None
-        else str(value).lower()
-        if isinstance(value, bool)
-        else repr(value)
-    )
+    if value is None:
+        return "missing"
+    return str(value).lower() if isinstance(value, bool) else repr(value)

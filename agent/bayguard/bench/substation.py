@@ -82,7 +82,7 @@ class IoModule:
             words[AMBIENT] = INVALID if ambient_c is None else round(ambient_c * 10) & 0xFFFF
             words[WATER : WATER + 2] = struct.unpack("<2H", struct.pack("<f", self.water_ppm))
         elif function == READ_INPUT:
-            words[CLOSINGS : CLOSINGS + 2] = divmod(self.closings % (1 << 32), 1 << 16)
+            words[CLOSINGS : CLOSINGS + 2] = divmod(self.closings, 1 << 16)
         elif function == WRITE_COIL and written:
             if address == PERMIT:
                 self._written, self.refreshed_s = written[0], time.monotonic()

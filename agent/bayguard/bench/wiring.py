@@ -51,11 +51,8 @@ async def serving(modules: list[IoModule], place: tuple[str, int] | str) -> Asyn
 @contextlib.contextmanager
 def null_modem() -> Iterator[tuple[str, str]]:
     """Two pseudo-terminals, joined as two serial ports are by a cable."""
-    loop, (one, one_port), (other, other_port) = (
-        asyncio.get_running_loop(),
-        os.openpty(),
-        os.openpty(),
-    )
+    loop = asyncio.get_running_loop()
+    (one, one_port), (other, other_port) = os.openpty(), os.openpty()
 
     def carry(source: int, sink: int) -> None:
         with contextlib.suppress(BlockingIOError):  # nobody listens, and a wire has no memory

@@ -23,6 +23,7 @@ class PermitOutput:
         self._permit = False
         self._refresh_at_s = 0.0
         self._fed_s = -math.inf
+        self._needs_arming = bool(settings.writes.keys() - {"coil", "heartbeat_coil"})
         self._heartbeat, self._trigger = False, 0
 
     def offer(self, permit: bool) -> None:
@@ -66,10 +67,8 @@ class PermitOutput:
 
     def _watchdog_has_run_out(self) -> bool:
         """Arming it any sooner would feed it, and keep a permit that cannot be withdrawn."""
-        settings = self._settings
-        needs_arming = bool(settings.writes.keys() - {"coil", "heartbeat_coil"})
         unfed_s = time.monotonic() - self._fed_s
-        return needs_arming and unfed_s > (settings.watchdog_s or 0) + REFRESH_S
+        return self._needs_arming and unfed_s > (self._settings.watchdog_s or 0) + REFRESH_S
 
     async def _check_watchdog(self) -> None:
         if (address := self._settings.state_register) is None:
