@@ -184,7 +184,7 @@ class Rig:
 
     def _receive(self, message):
         self._link.acknowledge(message)
-        if not message.topic.endswith(("/closing", "/command")):
+        if not message.topic.endswith(("/closing", "/command", "/current")):
             topic, payload = message.topic.removeprefix(ROOT_TOPIC), json.loads(message.payload)
             self.messages.append((topic, payload))
             self.latest[topic] = payload

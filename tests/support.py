@@ -6,16 +6,29 @@ import sys
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 
 from bayguard import config
 from bayguard.bench.substation import closing_message
+from bayguard.config.assets import Ratings
+from bayguard.core.readings import Reading
 from bayguard.core.requests import REQUEST
+from bayguard.core.site import Site, Snapshot
+from bayguard.core.thermal import Heating
 from bayguard.replay import Replay
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 EXAMPLE = (ROOT / "deploy/bayguard.toml").read_text()
 CONTACT = 'closed = { table = "discrete", address = 0 }'
+RATINGS = Ratings(
+    limit_c=320,
+    design_current_a=1600,
+    design_i2t_a2s=26_845,
+    insertion_ms=12,
+    frequency_hz=50,
+    min_interval_s=180,
+)
 TAMPERED = ROOT / "tests/live/tampered.py"
 
 needs_shared = pytest.mark.skipif(
@@ -54,10 +67,13 @@ def means_c(state):
 class Bay:
     """A commissioned breaker at 20 °C, in virtual time. Each action returns its state."""
 
-    def __init__(self, folder, **breaker):
-        self._replay = Replay(config.load(configure(folder, io=CONTACT, **breaker)))
+    def __init__(self, folder, points=(), **breaker):
+        """`points` are more of the module's, as TOML text by name. They start at 0."""
+        io = "\n".join([CONTACT, *(f"{name} = {points[name]}" for name in points)])
+        self._config = config.load(configure(folder, io=io, **breaker))
+        self._replay = Replay(self._config)
         self.folder, self.events, self.count, self.now_s = folder, [], 0, 0
-        self.at(0, ambient=20, closings=0, water=5, closed=0)
+        self.at(0, ambient=20, closings=0, water=5, closed=0, **dict.fromkeys(points, 0))
 
     def at(self, now_s, **points):
         return self._feed(now_s, points={f"io.{name}": value for name, value in points.items()})
@@ -66,9 +82,11 @@ class Bay:
         self.count += steps
         return self.at(now_s, closings=self.count)
 
-    def waveform(self, now_s, pole="A", rms_a=170, count=None, name="first", **changes):
+    def waveform(
+        self, now_s, pole="A", rms_a=170, count=None, name="first", flaw="none", **changes
+    ):
         return self._feed(
-            now_s, breaker="q1", closing=closing_message(name, pole, rms_a, count) | changes
+            now_s, breaker="q1", closing=closing_message(name, pole, rms_a, count, flaw) | changes
         )
 
     def close(self, now_s, rms_a):
@@ -85,6 +103,21 @@ class Bay:
             now_s, REQUEST.validate_python({"action": action, "by": "test"} | fields), "cli"
         )
         return self.at(now_s)
+
+    def restarted(self):
+        stored = TypeAdapter(Snapshot)
+        snapshot = stored.validate_json(stored.dump_json(self.site.snapshot()))
+        return Site(self._config, Reading.awaited(self.now_s, 5), snapshot)
+
+    def booked(self):
+        """In words, what heats each pole for each recent closing; one word if the poles agree."""
+        told = []
+        for entry in self.site.breakers["q1"].books.thermal.journal().entries:
+            if isinstance(entry, Heating):
+                poles = zip(*entry.booking, strict=True)
+                words = ["design" if whole else "light" if a2s else "none" for whole, a2s in poles]
+                told.append(" ".join(words) if len(set(words)) > 1 else words[0])
+        return told
 
     def closings(self):
         return [event for event in self.events if event["kind"] == "closing"]

@@ -90,6 +90,29 @@ CATALOGUE = {
         off_delay_s=1,
         suppressed_by="counter_lost",
     ),
+    "current_lost": Entry(
+        "breaker",
+        "low",
+        "The RMS current is lost, so the counter goes unchecked and full load is assumed",
+        "Restore the meter or its link.",
+        on_delay_s=1,
+        off_delay_s=1,
+        suppressed_by="counter_lost",
+    ),
+    "stream_lost": Entry(
+        "breaker",
+        "low",
+        "The current stream has stopped, so it lowers no booking",
+        "Restore the recorder or its link.",
+        on_delay_s=3,
+    ),
+    "records_lost": Entry(
+        "breaker",
+        "low",
+        "The record folder cannot be used, so no record lowers a booking",
+        "Restore the folder, and the agent's right to read it.",
+        on_delay_s=3,
+    ),
     "advisory": Entry(
         "breaker",
         "low",
@@ -131,6 +154,12 @@ CATALOGUE = {
         "The stored state was damaged, and has been set aside",
         "Check the gateway's storage, and then delete the damaged file.",
         off_delay_s=60,
+    ),
+    "scada_failed": Entry(
+        "agent",
+        "medium",
+        "The SCADA server cannot listen",
+        "Free its port, or change `scada.listen`.",
     ),
     "broker_lost": Entry(
         "agent",

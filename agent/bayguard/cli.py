@@ -72,20 +72,24 @@ def _parser() -> argparse.ArgumentParser:
 
     record = command("record", "list the closings in a COMTRADE record")
     record.add_argument("breaker")
-    record.add_argument("record", type=Path, help="a CFG or CFF file")
+    record.add_argument("record", type=Path, help="a CFG, CFF or zip file")
     record.add_argument(
-        "--channels", required=True, metavar="A,B,C", help="numbers from 1, or names"
+        "--channels", metavar="A,B,C", help="numbers from 1, or names; default: the phase currents"
     )
+    record.add_argument("--encoding", help="of the text; default: the breaker's, or else UTF-8")
+    record.add_argument(
+        "--plot", nargs="?", const="", metavar="FILE", help="draw it, as PNG, SVG or PDF"
+    )
+    command("registers", "print the SCADA server's register map as CSV")
 
     predict = command("predict", "print a CSV table with estimates added", configured=False)
     predict.add_argument("kind", choices=["oil"])
     predict.add_argument("table", type=Path, metavar="TABLE.csv")
     predict.add_argument("--model", help="a model's folder; default: the bundled one")
+    predict.add_argument("--encoding", default="utf-8-sig", help="of the text; default: UTF-8")
 
     for reporter in (status, history, record):
         reporter.add_argument("--json", action="store_true")
-    for reader in (record, predict):
-        reader.add_argument("--encoding", default="utf-8-sig", help="of the text; default: UTF-8")
     return parser
 
 

@@ -16,7 +16,7 @@ class Line(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
     t: float = Field(ge=-1e12, le=1e12)
-    points: dict[str, float | None] = {}
+    points: dict[str, int | float | None] = {}  # as a float, a 64-bit count would lose digits
     breaker: str | None = None
     closing: Any = None
 
@@ -86,7 +86,7 @@ class Replay:
         readings = self._readings(values)
         for name, breaker in site.breakers.items():
             # The commissioning takes the first ambient, which may come after the first line.
-            point, history = self._config.breakers[name].ambient, breaker.tracker.history
+            point, history = self._config.breakers[name].ambient, breaker.books.history
             first = point in readings and point not in self._values
             if first and history.closed_s is None and history.lost is None:
                 breaker.tracker.read(self._now_s, {point: readings[point]})
@@ -98,7 +98,7 @@ class Replay:
         bad = Reading(None, self._now_s, math.inf, "bad reading")
         return {
             point: bad
-            if value is None or not math.isfinite(value)
+            if value is None or not abs(value) < 1e300
             else Reading(value, self._now_s, math.inf)
             for point, value in values.items()
         }

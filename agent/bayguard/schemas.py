@@ -8,7 +8,7 @@ from bayguard.catalogue import Severity
 from bayguard.core.alarms import State
 from bayguard.core.interlock import Cause
 from bayguard.core.requests import ALARM_REQUEST
-from bayguard.sources.messages import ClosingMessage
+from bayguard.sources.messages import BlockMessage, ClosingMessage
 
 
 class Output(BaseModel):
@@ -114,6 +114,15 @@ class BypassEndedEvent(Event):
     by: str | None
 
 
+class RecordEvent(Event):
+    kind: Literal["record"]
+    file: str
+    closing: int | None
+    i2t_a2s: dict[Literal["A", "B", "C"], float]
+    doubt: str | None
+    clock_offset_s: float | None
+
+
 class RefusedEvent(Event):
     kind: Literal["refused"]
     cause: str
@@ -130,6 +139,7 @@ AnyEvent = Annotated[
     | CommissionEvent
     | BypassEvent
     | BypassEndedEvent
+    | RecordEvent
     | RefusedEvent
     | DroppedEvent,
     Field(discriminator="kind"),
@@ -143,5 +153,6 @@ PAYLOADS: dict[str, TypeAdapter[Any]] = {
     "alarm": TypeAdapter(Alarm),
     "event": TypeAdapter(AnyEvent),
     "closing": TypeAdapter(ClosingMessage),
+    "current": TypeAdapter(BlockMessage),
     "command": ALARM_REQUEST,
 }

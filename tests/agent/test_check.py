@@ -67,6 +67,7 @@ def test_rule_10_ratings_have_no_defaults(check, key):
 
 
 RTU = '[devices.{}]\nserial = "/dev/ttyS0"\nunit = {}\nbaud = {}\n'
+CONVERTED = '[devices.{}]\nrtu_over_tcp = "127.0.0.1:1"\nunit = {}\n'
 SECOND = """
 [breakers.q2]
 resistor = "reference"
@@ -100,7 +101,40 @@ permit = { device = "io", coil = 0, watchdog_s = 2 }
         ({"extra": "[alarms.oil_por]"}, "alarms.oil_por: There is no such alarm"),
         ({"extra": '[alarms.oil_poor]\nout_of_service = ["q1"]'}, "'q1' has no such alarm"),
         ({"extra": "[alarms.bypassed]\non_delay_s = 60"}, "Cannot be delayed"),
-        ({"extra": "[devices.x]\nunit = 2"}, "devices.x: Needs either tcp or serial"),
+        (
+            {"extra": "[devices.x]\nunit = 2"},
+            "devices.x: Needs one of tcp, serial and rtu_over_tcp",
+        ),
+        ({"io": 'x = { table = "input", address = 9, bit = 16 }'}, "within an integer"),
+        ({"io": 'x = { table = "coil", address = 9, valid_if = { y = 1 } }'}, "x.valid_if: 'y'"),
+        ({"io": 'x = { table = "coil", address = 9, plausible = [1, 0] }'}, "lowest plausible"),
+        ({"current": '"io.water"'}, "rated_current_a: Field required"),
+        ({"counter": '{ A = "io.closings", B = "io.water" }'}, "q1.counter.C: Field required"),
+        (
+            {"counter": '{ A = "io.closings", B = "io.water", C = "io.water" }'},
+            "q1.counter.C: Is already used as breakers.q1.counter.B",
+        ),
+        ({"records": '{ folder = "r", encoding = "hex" }'}, "not a text encoding"),
+        (
+            {"extra": '[devices.x]\nprofile = "vaisala"\ntcp = "127.0.0.1:1"'},
+            "devices.x.profile: 'vaisala' is neither a file nor one of eastron-sdm630",
+        ),
+        (
+            {
+                "extra": '[devices.a]\ntcp = "127.0.0.1:1"\nrequest_pause_s = 0.1',
+                "permit": '{ device = "a", coil = 0, watchdog_s = 2 }',
+            },
+            "devices.a.request_pause_s: Can be 0.02 at most",
+        ),
+        (
+            {
+                "extra": CONVERTED.format("a", 1) + CONVERTED.format("b", 2),
+                "permit": '{ device = "a", coil = 0, watchdog_s = 2 }',
+            },
+            "needs its own",
+        ),
+        ({"extra": f"{SECOND}[scada]\nlisten = '127.0.0.1:1'"}, "scada.breakers: Field required"),
+        ({"extra": "[scada]\nlisten = '127.0.0.1:1'\nbreakers = ['q']"}, "no breaker 'q'"),
         ({"extra": RTU.format("a", 0, 9600)}, "0 would write to every device"),
         ({"extra": RTU.format("a", 1, 9600) + RTU.format("b", 2, 19200)}, "needs the same baud"),
         (

@@ -36,7 +36,7 @@ def test_rule_5_a_waveform_with_another_count_is_another_closing():
 
 def test_rule_5_a_waveform_with_a_count_joins_the_edge_that_came_first():
     ledger = Ledger()
-    assert ledger.edge(0, MATCH_S) is ledger.add(waveform(1, count=2), MATCH_S)
+    assert ledger.witness("edge", "ABC", 0, 0, MATCH_S) is ledger.add(waveform(1, count=2), MATCH_S)
 
 
 def test_rule_5_repeats_are_known_for_64_closings():

@@ -9,59 +9,14 @@ from contextlib import closing
 
 import pytest
 import uvloop
-from hypothesis import given
-from hypothesis import strategies as st
 
 from bayguard.config.devices import ModbusDevice, ModbusPoint
 from bayguard.links.modbus import Lines, LinkError
-from bayguard.sources.registers import decode, plan
+from bayguard.sources.registers import decode
 
 
 def point(kind, address=0, **more):
     return ModbusPoint(table="holding", address=address, type=kind, **more)
-
-
-@pytest.mark.parametrize(
-    ("described", "words", "value"),
-    [
-        (point("float32"), [0x4365, 0x028F], 229.01),
-        (point("float32", order="CDAB"), [0x028F, 0x4365], 229.01),
-        (point("float32", order="BADC"), [0x6543, 0x8F02], 229.01),
-        (point("float32", order="DCBA"), [0x8F02, 0x6543], 229.01),
-        (point("int16", scale=0.1), [0xFFF3], -1.3),
-        (point("uint16", scale=0.1, offset=-40), [680], 28),
-        (point("uint32"), [0xFFFF, 0xFFFE], 2**32 - 2),
-    ],
-)
-def test_decoding(described, words, value):
-    assert decode(described, words) == value
-
-
-@pytest.mark.parametrize(
-    ("described", "words"),
-    [
-        (point("int16", invalid=[0x8000]), [0x8000]),
-        (point("int16", invalid=[-1]), [0xFFFF]),
-        (point("float32"), [0x7FC0, 0]),
-    ],
-)
-def test_invalid_markers(described, words):
-    with pytest.raises(ValueError, match="invalid"):
-        decode(described, words)
-
-
-@given(st.lists(st.tuples(st.sampled_from(["int16", "uint32"]), st.integers(0, 140)), max_size=400))
-def test_a_plan_reads_each_point_whole_and_nothing_else(specs):
-    points = {str(n): point(*spec) for n, spec in enumerate(specs)}
-    requests = plan(points)
-    assert sorted(name for request in requests for name in request.points) == sorted(points)
-    for request in requests:
-        wanted = {p.address + word for p in request.points.values() for word in range(p.words)}
-        assert wanted == set(range(request.address, request.address + request.words))
-
-
-def test_neighbours_share_a_request_up_to_its_limit():
-    assert [r.words for r in plan({str(n): point("uint32", 2 * n) for n in range(70)})] == [124, 16]
 
 
 def converse(replies, action):

@@ -42,7 +42,7 @@ class Interlock(RuleBasedStateMachine):
         self.site.obey(0, Commission(breaker="q1", by="test"), "cli")
 
     def booked_peak_c(self):
-        return self.peak_c(self.site.breakers["q1"].tracker.thermal)
+        return self.peak_c(self.site.breakers["q1"].books.thermal)
 
     def peak_c(self, thermal):
         return min(self.corners.peak_c(thermal.now().state_c), SATURATED_C)

@@ -84,7 +84,7 @@ def test_a_forecast_that_has_run_out_is_made_again(tmp_path):
     bay = Bay(tmp_path)
     release_s = 10 + bay.step(10)["wait_s"]
     bay.at(release_s - 5)
-    bay.site.breakers["q1"].tracker.thermal.book(None, Booking((False,) * 3, (20, 0, 0)))
+    bay.site.breakers["q1"].books.thermal.book(None, Booking((False,) * 3, (20, 0, 0)))
     assert bay.at(release_s + 1)["wait_s"] > 5
 
 

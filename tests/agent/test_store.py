@@ -164,7 +164,7 @@ def test_a_removed_breakers_shelved_alarm_does_not_stop_the_start(cold):
     [
         lambda data: data[: len(data) // 2],
         lambda data: b"x" * len(data),
-        lambda data: data.replace(b'"count":7', b'"count":8'),
+        lambda data: data.replace(b'"ABC":7', b'"ABC":8'),
     ],
     ids=["truncated", "garbled", "one digit"],
 )

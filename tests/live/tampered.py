@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bayguard import cli, clock
 from bayguard.config import assets
-from bayguard.core import breaker, corners, interlock, ledger, tracker
+from bayguard.core import books, breaker, corners, interlock, ledger
 from bayguard.outputs import permit
 
 
@@ -48,7 +48,7 @@ def no_margin():
 
 
 def deaf_to_the_counter():
-    tracker.Tracker._step = lambda *_: None
+    books.Books.step = lambda *_: None
 
 
 def credulous():
@@ -56,7 +56,7 @@ def credulous():
 
 
 def forgetful():
-    tracker.Tracker._assume_worst = lambda *_: None
+    books.Books.assume_worst = lambda *_: None
 
 
 def never_blind():
@@ -68,7 +68,7 @@ def lazy_refresh():
 
 
 def slow_to_block():
-    wrap(tracker.Tracker, "_book", lambda book, *arguments: (time.sleep(1.5), book(*arguments)))
+    wrap(books.Books, "_book", lambda book, *arguments: (time.sleep(1.5), book(*arguments)))
 
 
 def own_ratings():

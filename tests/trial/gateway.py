@@ -68,7 +68,7 @@ class Gateway:
             breaker, step_s = self.site.breakers["q1"], AMBIENT_EVERY_S
             over_k = breaker.estimate(self.now_s).peak_c - limit_c
             if decision.cause == "interval":
-                step_s = breaker.tracker.interval_left_s() + 1e-6
+                step_s = breaker.books.interval_left_s() + 1e-6
             elif decision.cause == "hot":
                 fall_k_s = (last[1] - over_k) / (self.now_s - last[0]) if last else 0
                 wary = fall_k_s <= 0 or self.now_s < wary_until_s

@@ -16,7 +16,7 @@ from bayguard.bench.broker import embedded_broker
 from bayguard.bench.substation import POINTS_TOML, IoModule, closing_message
 from bayguard.bench.wiring import free_port, serving
 from bayguard.clock import Clock
-from bayguard.core.ledger import POLES
+from bayguard.config.signals import POLES
 from bayguard.core.readings import Payload
 from bayguard.core.requests import Commission
 from bayguard.daemon import Daemon

@@ -7,8 +7,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from bayguard.bench.substation import Fault, Flaw
 from bayguard.catalogue import CATALOGUE
-from bayguard.config import load_toml
-from bayguard.config.common import Section
+from bayguard.config.common import Section, load_toml
 from bayguard.errors import InputError
 
 BUNDLED = Path(__file__).parent / "scenarios"

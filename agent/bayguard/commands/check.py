@@ -1,17 +1,14 @@
-import asyncio
 from argparse import Namespace
 from functools import cache
 from pathlib import Path
 
 from bayguard import config
-from bayguard.clock import Clock
+from bayguard.commands._live import survey
 from bayguard.config.assets import BreakerSettings
-from bayguard.config.devices import ModbusPoint
 from bayguard.core.ratings import AMBIENT_C, Outcome, outcome
 from bayguard.errors import CheckError, InputError, ModelError
 from bayguard.links.mqtt import MqttLink
 from bayguard.models.oil import OilModel
-from bayguard.sources.once import read_once
 
 
 def main(arguments: Namespace) -> None:
@@ -31,7 +28,7 @@ def main(arguments: Namespace) -> None:
     if settings.web:
         print("[web] has no effect: this version serves no page")
     if arguments.live:
-        failures += _read_points(settings)
+        failures += survey(settings)
     if failures:
         raise CheckError("\n".join(failures))
     print(f"{arguments.config}: all checks passed")
@@ -76,16 +73,3 @@ def _show(name: str, breaker: BreakerSettings, result: Outcome) -> None:
         f"permit output                {output}",
         sep="\n  ",
     )
-
-
-def _read_points(settings: config.Config) -> list[str]:
-    points = {
-        f"{device}.{name}": point
-        for device, each in settings.devices.items()
-        for name, point in each.points.items()
-    }
-    readings = asyncio.run(read_once(settings, Clock(), list(points)))
-    for name, point in points.items():
-        place = f"{point.table} {point.address}" if isinstance(point, ModbusPoint) else point.topic
-        print(f"{name:<24} {place:<16} {readings[name].fault or readings[name].value}")
-    return [f"{name}: {reading.fault}" for name, reading in readings.items() if reading.fault]

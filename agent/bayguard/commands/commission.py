@@ -8,19 +8,23 @@ from bayguard.commands._orders import from_options, give
 from bayguard.core.readings import Payload
 from bayguard.core.requests import Commission
 from bayguard.errors import CheckError
+from bayguard.sources import folder
 from bayguard.sources.once import read_once
 from bayguard.store import InUseError, Store
 
 
 def main(arguments: Namespace) -> None:
     settings = config.load(arguments.config)
-    settings.breaker(arguments.breaker)
+    records = settings.breaker(arguments.breaker).records
     order = from_options(Commission, arguments)
+    earlier = folder.listing(records.folder) if records else {}
     try:
         with Store(settings.state_dir) as store:
             event = _while_stopped(settings, store, order)
     except InUseError:
         event = give(settings.state_dir, order)
+    if records:
+        folder.Seen(settings.state_dir, order.breaker, records.folder).dismiss(earlier)
     count = "" if event["count"] is None else f" and count {event['count']}"
     print(f"{order.breaker} commissioned by {order.by}, at {event['ambient_c']} °C{count}")
 
@@ -32,9 +36,9 @@ def _while_stopped(settings: config.Config, store: Store, order: Commission) -> 
     state, clock = store.load(), Clock()
     site = state.resume(settings, clock)
 
-    readings = asyncio.run(read_once(settings, clock, [breaker.ambient, breaker.counter]))
+    found = asyncio.run(read_once(settings, clock, [breaker.ambient, *breaker.counting_points]))
     # If the count has moved on since, the agent books those closings when it starts.
-    lasting = {point: each._replace(expires_s=math.inf) for point, each in readings.items()}
+    lasting = {point: each.reading._replace(expires_s=math.inf) for point, each in found.items()}
     site.read(clock.now_s(), lasting)
     event = site.obey(clock.now_s(), order, "cli")
 

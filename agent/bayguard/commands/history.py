@@ -15,7 +15,8 @@ TELLINGS = {
     "commission": "commissioned at {ambient_c} °C",
     "bypass": "bypassed until {until}",
     "bypass_ended": "bypass ended",
-    "refused": "refused a message: {cause}",
+    "refused": "refused an input: {cause}",
+    "record": "record {file}",
     "dropped": "{count} events were dropped before they could be delivered",
 }
 
@@ -41,6 +42,11 @@ def _told(event: Payload) -> str:
         TELLINGS[event["kind"]].format_map(event),
         event.get("shelved_until") and f"until {event['shelved_until']}",
         event["kind"] == "closing" and event["count"] is not None and f"count {event['count']}",
+        ", ".join(f"{pole} {a2s:.0f} A²s" for pole, a2s in event.get("i2t_a2s", {}).items()),
+        event.get("closing") and f"closing {event['closing']}",
+        event.get("clock_offset_s") is not None
+        and f"its clock is {event['clock_offset_s']:+} s off",
+        event.get("doubt") and f"it {event['doubt']}",
         event.get("permitted") is False and "without a permit",
         event.get("forced") and "forced",
         event.get("by") and f"by {event['by']}" + " over MQTT" * (event.get("via") == "mqtt"),

@@ -1,36 +1,61 @@
 import json
 from argparse import Namespace
+from pathlib import Path
 
 from bayguard import config
-from bayguard.core.ledger import POLES
-from bayguard.core.waveform import find_closings
+from bayguard.config.assets import DEFAULT_ENCODING, BreakerSettings, text_encoding
+from bayguard.core.operations import Operation
 from bayguard.errors import InputError
-from bayguard.sources import comtrade
+from bayguard.sources import comtrade, reader
 
 
 def main(arguments: Namespace) -> None:
-    ratings = config.load(arguments.config).breaker(arguments.breaker)
-    channels = [channel.strip() for channel in arguments.channels.split(",")]
-    if len(set(channels)) != len(POLES) or len(channels) != len(POLES):
-        raise InputError("--channels needs three different channels, for poles A, B and C")
+    settings = config.load(arguments.config).breaker(arguments.breaker)
+    channels, encoding = None, DEFAULT_ENCODING
+    if settings.records:
+        channels, encoding = settings.records.channels, settings.records.encoding
+    try:
+        encoding = text_encoding(arguments.encoding or encoding)
+    except ValueError as error:
+        raise InputError(f"--encoding: {error}") from error
+    wanted = arguments.channels.split(",") if arguments.channels else channels
+    record = comtrade.read(arguments.record, wanted, encoding)
+    operations = reader.operations(record, settings)
 
-    closings = [
-        {
-            "pole": pole,
-            "at_s": round(segment.start_s + found.at_s, 6),
-            "i2t_a2s": round(max(found.i2t_a2s, ratings.design_a2s if found.doubt else 0), 1),
-            "doubt": found.doubt,
-        }
-        for segment in comtrade.read(arguments.record, channels, arguments.encoding)
-        for pole, current_a in zip(POLES, segment.currents_a, strict=True)
-        for found in find_closings(current_a, segment.rate_hz, ratings)
-    ]
-    closings.sort(key=lambda closing: closing["at_s"] or 0)
     if arguments.json:
+        closings = [
+            {
+                "pole": pole,
+                "at_s": round(each.at_s, 6),
+                "i2t_a2s": round(each.booked_a2s(settings), 1),
+                "doubt": each.doubt,
+                "frees": list(operation.idle),
+            }
+            for operation in operations
+            for pole, each in operation.insertions.items()
+        ]
         print(json.dumps(closings))
-        return
-    for closing in closings:
-        note = " (the waveform {doubt}, so at least the design closing)" if closing["doubt"] else ""
-        print(("Pole {pole} closes at {at_s:.4f} s: {i2t_a2s:.0f} A²s" + note).format(**closing))
-    if not closings:
+    else:
+        _describe(record, operations, settings)
+    if arguments.plot is not None:
+        try:
+            from bayguard.commands._plot import draw
+        except ModuleNotFoundError as error:
+            raise InputError('--plot needs the extra: pip install "bayguard[plot]"') from error
+        file = Path(arguments.plot or f"{arguments.record.stem}.png")
+        draw(record, operations, settings, arguments.record.name, file)
+        if not arguments.json:
+            print(f"Drawn in {file}")
+
+
+def _describe(record: comtrade.Record, found: list[Operation], settings: BreakerSettings) -> None:
+    print(f"Poles A, B and C are channels {', '.join(record.channels)}")
+    for operation in found:
+        for pole, each in operation.insertions.items():
+            note = f" (it {each.doubt}, so at least the design closing)" if each.doubt else ""
+            booked_a2s = each.booked_a2s(settings)
+            print(f"Pole {pole} closes at {each.at_s:.4f} s: {booked_a2s:.0f} A²s{note}")
+        if operation.idle:
+            print(f"Poles {' and '.join(operation.idle)} take no part")
+    if not found:
         print("No closing")

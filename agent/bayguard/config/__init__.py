@@ -1,25 +1,25 @@
 """The configuration file. docs/configuration.md describes every key."""
 
-import tomllib
 from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from bayguard.catalogue import AGENT, CATALOGUE, Entry
+from bayguard.config import profiles
 from bayguard.config.assets import BreakerSettings, TransformerSettings
 from bayguard.config.broker import MqttSettings
-from bayguard.config.common import Address, LocalPath, Name, Section, Source
-from bayguard.config.devices import Device, ModbusDevice, ModbusPoint
-from bayguard.errors import InputError, ModelError, mistakes
+from bayguard.config.common import Address, LocalPath, Name, Section, read_toml, validated
+from bayguard.config.devices import Device, ModbusDevice, ModbusPoint, MqttPoint
+from bayguard.config.scada import ScadaSettings
+from bayguard.errors import InputError, ModelError
 from bayguard.models.resistor import ResistorModel
 
 BENCH_SITE = "bench"
 QUICKEST_STACK_S = 60  # no real stack has a shorter time constant
-
-M = TypeVar("M", bound=BaseModel)
+LONGEST_URGENT_PAUSE_S = 0.02
 
 
 class WebSettings(Section):
@@ -40,6 +40,7 @@ class Config(Section):
     state_dir: LocalPath
     mqtt: MqttSettings = MqttSettings()
     web: WebSettings | None = None
+    scada: ScadaSettings | None = None
     devices: dict[Name, Device] = {}
     breakers: dict[Name, BreakerSettings] = {}
     transformers: dict[Name, TransformerSettings] = {}
@@ -47,7 +48,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        if found := [*self._clashes(), *self._crowded_ports(), *self._unknown_alarms()]:
+        if found := [*self._clashes(), *self._delays(), *self._unmapped(), *self._unknown_alarms()]:
             raise ValueError("\n  ".join(found))
         return self
 
@@ -55,7 +56,13 @@ class Config(Section):
         """One breaker's permit would overwrite another's block."""
         owners: dict[object, tuple[str, str]] = {}
         for name, breaker in self.breakers.items():
-            claims: dict[str, object] = {k: v for k, v in breaker.points.items() if k != "ambient"}
+            claims: dict[str, object] = {
+                each.key: each.point
+                for each in breaker.signals
+                if each.kind in ("counter", "position")
+            }
+            if breaker.records:
+                claims["records"] = breaker.records.folder, str(breaker.records.channels)
             if permit := breaker.permit:
                 device = self.modbus(permit.device)
                 for key, address in permit.writes.items():
@@ -67,20 +74,38 @@ class Config(Section):
                 if (owner, use) != (name, key) and not shareable:
                     yield f"breakers.{name}.{key}: Is already used as breakers.{owner}.{use}"
 
-    def _crowded_ports(self) -> Iterator[str]:
-        """Rule 9: on a serial line, a block would wait out a dead neighbour's timeout."""
+    def _delays(self) -> Iterator[str]:
+        """Rule 9: a block must not wait out a pause, or a dead neighbour's timeout."""
         breakers = self.breakers.values()
-        urgent = {each.points[each.counting].partition(".")[0] for each in breakers}
+        urgent = {point.partition(".")[0] for each in breakers for point in each.counting_points}
         urgent |= {each.permit.device for each in breakers if each.permit}
-        serial = {n: d for n, d in self.devices.items() if isinstance(d, ModbusDevice) and d.serial}
-        for (first, one), (name, other) in combinations(serial.items(), 2):
+        wired = {n: d for n, d in self.devices.items() if isinstance(d, ModbusDevice)}
+        for name, device in wired.items():
+            if name in urgent and device.request_pause_s > LONGEST_URGENT_PAUSE_S:
+                yield (
+                    f"devices.{name}.request_pause_s: Can be {LONGEST_URGENT_PAUSE_S} at most "
+                    "for a unit that counts or permits closings"
+                )
+        for (first, one), (name, other) in combinations(wired.items(), 2):
             shares = f"devices.{name}: Shares its port with {first}"
-            if one.serial != other.serial:
+            if one.bus is None or one.bus != other.bus:
                 continue
-            if (one.port_options, one.timeout_s) != (other.port_options, other.timeout_s):
-                yield f"{shares}, so it needs the same baud, parity, stop_bits and timeout_s"
+            if one.serial and one.port_options != other.port_options:
+                yield f"{shares}, so it needs the same baud, parity and stop_bits"
+            elif one.timeout_s != other.timeout_s:
+                yield f"{shares}, so it needs the same timeout_s"
             elif one.unit != other.unit and urgent & {first, name}:
                 yield f"{shares}, but a unit that counts or permits closings needs its own"
+
+    def _unmapped(self) -> Iterator[str]:
+        """The order of the file must not decide which breaker's permit an RTU reads."""
+        for kind in ("breakers", "transformers") if self.scada else ():
+            assets, listed = getattr(self, kind), getattr(self.scada, kind)
+            if listed is None and len(assets) > 1:
+                yield f"scada.{kind}: Field required, to fix the order of their registers"
+            for name in listed or []:
+                if name and name not in assets:
+                    yield f"scada.{kind}: There is no {kind[:-1]} {name!r}"
 
     def _unknown_alarms(self) -> Iterator[str]:
         for name, settings in self.alarms.items():
@@ -109,10 +134,13 @@ class Config(Section):
         assert isinstance(found, ModbusDevice)
         return found
 
-    def counter_modulus(self, breaker: str) -> int:
-        """Where the breaker's counter wraps to zero."""
-        device, _, name = (self.breakers[breaker].counter or "").partition(".")
-        point = self.devices[device].points[name] if device else None
+    def point(self, reference: str) -> ModbusPoint | MqttPoint:
+        device, _, name = reference.partition(".")
+        return self.devices[device].points[name]
+
+    def modulus(self, counter: str) -> int:
+        """Where a counter wraps to zero."""
+        point = self.point(counter)
         return 1 << 16 * (point.words if isinstance(point, ModbusPoint) else 4)
 
     def resistor(self, folder: Path) -> ResistorModel:
@@ -124,14 +152,5 @@ class Config(Section):
 
 
 def load(path: Path) -> Config:
-    return load_toml(path, Config)
-
-
-def load_toml(path: Path, kind: type[M]) -> M:
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return kind.model_validate(tables, context=Source(path.absolute().parent, tables))
-    except ValidationError as error:
-        raise InputError("\n  ".join([f"{path}:", *mistakes(error)])) from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from error
+    profiles.expand(tables := read_toml(path), path)
+    return validated(tables, path, Config)

@@ -14,36 +14,24 @@ from pydantic import (
     model_validator,
 )
 
-from bayguard.config.common import Section, Source
+from bayguard.config.common import LocalPath, Section, Source
+from bayguard.config.devices import LINKS
+from bayguard.config.signals import (
+    FAST_POLL_S,
+    ClosingsPoints,
+    Point,
+    Points,
+    Signal,
+    by_poles,
+    polled_fast,
+)
 from bayguard.models.runner import locate
 
-SLOWEST_COUNTER_S = 10  # a closing goes unseen, with the permit on, for up to one poll
-CLOSE_OPEN_S = 0.05  # the shortest time for which a breaker is closed
-FAST_POLL_S = 0.02
-
-
-def _point(reference: str, info: ValidationInfo) -> str:
-    device, _, point = reference.partition(".")
-    if Source.of(info).table("devices", device, "points", point) is None:
-        raise ValueError(f"There is no point {reference!r}; write it as device.point")
-    return reference
-
-
-def _shows_closings(reference: str, info: ValidationInfo) -> str:
-    device, _, name = reference.partition(".")
-    point = Source.of(info).table("devices", device, "points", name) or {}
-    if point.get("scale", 1) != 1 or point.get("offset", 0) != 0:
-        raise ValueError("A point that shows closings cannot have a scale or an offset")
-    poll_s = (Source.of(info).table("devices", device) or {}).get("poll_s")
-    if isinstance(poll_s, int | float) and poll_s > SLOWEST_COUNTER_S:
-        raise ValueError(f"Its device needs a poll_s of {SLOWEST_COUNTER_S} or less")
-    if "max_age_s" in point:
-        raise ValueError("Its point cannot have max_age_s: its device's poll_s sets that")
-    return reference
+DEFAULT_ENCODING = "utf-8-sig"  # the standard's, since 2013
 
 
 def _modbus_device(name: str, info: ValidationInfo) -> str:
-    if not {"tcp", "serial"} & (Source.of(info).table("devices", name) or {}).keys():
+    if not LINKS & (Source.of(info).table("devices", name) or {}).keys():
         raise ValueError(f"There is no Modbus device {name!r}")
     return name
 
@@ -54,8 +42,14 @@ def _model(name: object, info: ValidationInfo) -> Path:
     return folder
 
 
-Point = Annotated[str, AfterValidator(_point)]
-ClosingsPoint = Annotated[Point, AfterValidator(_shows_closings)]
+def text_encoding(name: str) -> str:
+    try:
+        b"0000".decode(name, errors="replace")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not a text encoding; try latin-1, cp1251 or gbk") from None
+    return name
+
+
 WireAddress = Annotated[int, Field(ge=0, le=65535)]
 Model = Annotated[Path, BeforeValidator(_model)]
 
@@ -96,6 +90,7 @@ class Tolerances(Section):
     current_pct: float = Field(3, ge=0, le=30)
     cooling_pct: float = Field(15, ge=0, le=50)
     sun_and_load_k: float = Field(15, ge=0, le=100)
+    load_share_pct: float = Field(50, ge=0, le=100)
 
 
 class Ratings(Section):
@@ -128,12 +123,25 @@ class Ratings(Section):
         return self
 
 
+class RecordSettings(Section):
+    folder: LocalPath
+    channels: Annotated[list[int | str], Field(min_length=3, max_length=3)] | None = None
+    encoding: Annotated[str, AfterValidator(text_encoding)] = DEFAULT_ENCODING
+    clock_offset_s: float | None = None
+    clock_tolerance_s: float = Field(2, gt=0, le=60)
+
+
 class BreakerSettings(Ratings):
     resistor: Model
     ambient: Point
-    position: ClosingsPoint | None = None
+    position: ClosingsPoints | None = None
     position_latched: bool = False
-    counter: ClosingsPoint | None = Field(None, validate_default=True)
+    counter: ClosingsPoints | None = Field(None, validate_default=True)
+    current: Points | None = None
+    rated_current_a: float | None = Field(None, ge=100, le=50_000, validate_default=True)
+    live_a: float = Field(20, gt=0, le=1000)
+    current_stream: bool = False
+    records: RecordSettings | None = None
     permit: Permit | None = None
     advisory: bool = False
     trust_mqtt_waveforms: bool = False
@@ -143,33 +151,42 @@ class BreakerSettings(Ratings):
 
     @property
     def counting(self) -> str:
-        """The role of the point that the count of closings rests on."""
+        """The kind of signal that the count of closings rests on."""
         return "counter" if self.counter else "position"
 
+    @property
+    def counting_points(self) -> list[str]:
+        return [each.point for each in self.signals if each.kind == self.counting]
+
     @cached_property
-    def points(self) -> dict[str, str]:
-        """By role."""
-        roles = {"ambient": self.ambient, "counter": self.counter, "position": self.position}
-        return {role: point for role, point in roles.items() if point}
+    def signals(self) -> list[Signal]:
+        return [
+            Signal(kind, poles, point)
+            for kind in ("ambient", "counter", "position", "current")
+            for poles, point in by_poles(getattr(self, kind)).items()
+        ]
 
     @field_validator("counter")
     @classmethod
-    def _every_closing_is_seen(cls, counter: str | None, info: ValidationInfo) -> str | None:
+    def _every_closing_is_seen(cls, counter: object, info: ValidationInfo) -> object:
         """Rule 4. A position that is missing from `info` has been refused already."""
-        position = info.data.get("position", "")
-        if counter or position == "":
+        if counter or "position" not in info.data:
             return counter
-        if position is None:
+        if not (contacts := by_poles(info.data["position"]).values()):
             raise ValueError("Field required, unless the breaker has a position contact")
-        device, _, name = position.partition(".")
-        table = Source.of(info).table("devices", device) or {}
-        polled = "topic" not in table["points"][name] and isinstance(table.get("poll_s"), float)
-        if not (info.data.get("position_latched") or (polled and table["poll_s"] <= FAST_POLL_S)):
+        if not (info.data.get("position_latched") or all(polled_fast(c, info) for c in contacts)):
             raise ValueError(
                 f"Field required, unless the position is latched or polled every {FAST_POLL_S} s: "
                 "a close onto a fault could go unseen"
             )
         return None
+
+    @field_validator("rated_current_a")
+    @classmethod
+    def _load_has_a_rating(cls, rated_a: float | None, info: ValidationInfo) -> float | None:
+        if rated_a is None and info.data.get("current"):
+            raise ValueError("Field required, to scale the allowance for load by the current")
+        return rated_a
 
 
 class TransformerSettings(Section):

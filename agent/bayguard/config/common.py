@@ -1,9 +1,22 @@
 """What the sections of the configuration share."""
 
+import tomllib
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
+
+from bayguard.errors import InputError, mistakes
+
+M = TypeVar("M", bound=BaseModel)
 
 # Names go into topics, so they cannot hold a separator or a wildcard.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
@@ -30,6 +43,24 @@ class Source(NamedTuple):
         for key in keys:
             found = found.get(key) if isinstance(found, dict) else None
         return found if isinstance(found, dict) else None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def validated(tables: dict[str, Any], path: Path, kind: type[M]) -> M:
+    try:
+        return kind.model_validate(tables, context=Source(path.absolute().parent, tables))
+    except ValidationError as error:
+        raise InputError("\n  ".join([f"{path}:", *mistakes(error)])) from error
+
+
+def load_toml(path: Path, kind: type[M]) -> M:
+    return validated(read_toml(path), path, kind)
 
 
 def host_and_port(text: object) -> tuple[str, int]:

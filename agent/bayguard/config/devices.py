@@ -1,40 +1,77 @@
 """Devices and their points."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from bayguard.config.common import Address, Name, Section
 
+BIT_TABLES = ("coil", "discrete")
+LINKS = {"tcp", "serial", "rtu_over_tcp"}
 
-class ModbusPoint(Section):
-    table: Literal["holding", "input", "coil", "discrete"]
-    address: int = Field(ge=0, le=65535)
-    type: Literal["int16", "uint16", "int32", "uint32", "float32", "bit"] = "bit"
-    order: Literal["ABCD", "CDAB", "BADC", "DCBA"] = "ABCD"
+Order = Literal["ABCD", "CDAB", "BADC", "DCBA"]
+Type = Literal["bit", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"]
+
+
+class Point(Section):
     scale: float = 1
     offset: float = 0
-    invalid: list[int] = []
+    unit: str = Field("", max_length=20)
+    invalid: list[int | float] = []
+    plausible: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
 
-    @property
+    def value(self, raw: float) -> float:
+        """Raises ValueError if it is outside the plausible range."""
+        if self.scale != 1 or self.offset != 0:  # else a 64-bit count would lose digits
+            raw = float(f"{raw * self.scale + self.offset:.14g}")
+        if self.plausible and not self.plausible[0] <= raw <= self.plausible[1]:
+            raise ValueError("{:g} is not plausible ({:g} to {:g})".format(raw, *self.plausible))
+        return raw
+
+    @model_validator(mode="after")
+    def _can_be_good(self) -> Self:
+        if self.scale == 0:
+            raise ValueError("A scale of 0 would hide every reading")
+        if self.plausible and self.plausible[0] > self.plausible[1]:
+            raise ValueError("Needs the lowest plausible value first")
+        return self
+
+
+class ModbusPoint(Point):
+    table: Literal["holding", "input", "coil", "discrete"]
+    address: int = Field(ge=0, le=65535)
+    type: Type = "bit"
+    order: Order = "ABCD"
+    bit: int | None = Field(None, ge=0)
+    valid_if: dict[Name, int] = {}
+
+    @cached_property
     def words(self) -> int:
         return 1 if self.type == "bit" else int(self.type[-2:]) // 16
 
     @model_validator(mode="after")
     def _is_readable(self) -> Self:
-        if (self.type == "bit") != (self.table in ("coil", "discrete")):
-            raise ValueError("A register needs a type, and a coil or discrete input has none")
+        if self.table in BIT_TABLES:
+            if self.type != "bit" or self.bit is not None or self.order != "ABCD":
+                raise ValueError("A coil or discrete input has no type, order or bit")
+        elif self.type == "bit" and self.bit is None:
+            raise ValueError("A register needs a type, or the number of a bit")
+        if self.bit is not None and (self.bit >= 16 * self.words or "float" in self.type):
+            raise ValueError("A bit is counted from 0, within an integer")
         if self.address + self.words > 65536:
             raise ValueError("Runs past the last address, 65535")
-        if self.scale == 0:
-            raise ValueError("A scale of 0 would hide every reading")
         return self
 
 
-class MqttPoint(Section):
+class MqttPoint(Point):
     topic: str = Field(pattern=r"^[^+#\x00]{1,1000}$")
-    field: str | None = None
+    field: str | list[str] | None = None
     max_age_s: float | None = Field(None, gt=0, le=86_400)
+
+    @cached_property
+    def path(self) -> list[str]:
+        return self.field.split(".") if isinstance(self.field, str) else self.field or []
 
 
 class _Device(Section):
@@ -46,19 +83,48 @@ class _Device(Section):
         return max(1, 3 * self.poll_s)
 
 
-class ModbusDevice(_Device):
-    tcp: Address | None = None
-    serial: str | None = Field(None, pattern=r"^/[^\x00]+$")
+class Profile(_Device):
+    """All that can be said of a Modbus device without knowing where it is plugged in."""
+
     baud: int = Field(19_200, ge=1200, le=921_600)
     parity: Literal["none", "even", "odd"] = "even"
     stop_bits: Literal[1, 2] = 1
     unit: int = Field(1, ge=0, le=255)
     timeout_s: float = Field(0.5, gt=0, le=10)
+    connect_pause_s: float = Field(0, ge=0, le=10)
+    request_pause_s: float = Field(0, ge=0, le=10)
+    max_registers: int = Field(125, ge=1, le=125)
+    max_bits: int = Field(2000, ge=1, le=2000)
+    max_gap: int = Field(0, ge=0, le=2000)
     points: dict[Name, ModbusPoint] = {}
+
+    @model_validator(mode="after")
+    def _points_agree(self) -> Self:
+        for name, point in self.points.items():
+            if point.words > self.max_registers:
+                raise ValueError(f"max_registers would split the point {name}")
+            for status in point.valid_if:
+                if status not in self.points or self.points[status].valid_if:
+                    raise ValueError(
+                        f"points.{name}.valid_if: {status!r} must be a point of this device, "
+                        "with no valid_if of its own"
+                    )
+        return self
+
+
+class ModbusDevice(Profile):
+    tcp: Address | None = None
+    rtu_over_tcp: Address | None = None
+    serial: str | None = Field(None, pattern=r"^/[^\x00]+$")
 
     @property
     def place(self) -> str:
-        return self.serial or "{}:{}".format(*self.tcp or ())
+        return self.serial or "{}:{}".format(*self.tcp or self.rtu_over_tcp or ())
+
+    @property
+    def bus(self) -> str | None:
+        """The serial line, near or behind a converter, that it may share with other units."""
+        return None if self.tcp else self.place
 
     @property
     def port_options(self) -> dict[str, Any]:
@@ -67,9 +133,9 @@ class ModbusDevice(_Device):
 
     @model_validator(mode="after")
     def _has_one_link(self) -> Self:
-        if (self.tcp is None) == (self.serial is None):
-            raise ValueError("Needs either tcp or serial")
-        if self.serial and not 1 <= self.unit <= 247:
+        if len(LINKS & self.model_fields_set) != 1:
+            raise ValueError("Needs one of tcp, serial and rtu_over_tcp")
+        if self.bus and not 1 <= self.unit <= 247:
             raise ValueError("A unit on a serial line is 1 to 247; 0 would write to every device")
         return self
 
@@ -79,7 +145,7 @@ class MqttDevice(_Device):
 
 
 def _kind(device: Any) -> str:
-    wired = not isinstance(device, dict) or "tcp" in device or "serial" in device
+    wired = not isinstance(device, dict) or LINKS & device.keys()
     points = None if wired else device.get("points")
     by_mqtt = isinstance(points, dict) and any(
         isinstance(point, dict) and "topic" in point for point in points.values()

@@ -5,14 +5,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bayguard.config.assets import BreakerSettings
+from bayguard.config.signals import POLES
 from bayguard.core import interlock
 from bayguard.core.alarms import Conditions
+from bayguard.core.books import Saved
 from bayguard.core.corners import Corners
 from bayguard.core.countdown import Countdown
 from bayguard.core.interlock import Decision, Facts
-from bayguard.core.ledger import POLES, Closing
+from bayguard.core.ledger import Closing
 from bayguard.core.readings import Payload, Reading
-from bayguard.core.tracker import Saved, Tracker
+from bayguard.core.tracker import Tracker
 from bayguard.errors import CheckError
 from bayguard.models.resistor import ResistorModel, Stacks
 
@@ -39,7 +41,7 @@ class Breaker:
         self,
         settings: BreakerSettings,
         model: ResistorModel,
-        modulus: int,
+        modulus: Callable[[str], int],
         awaited: Reading,
         saved: Saved | None,
         emit: Callable[[Payload], None],
@@ -47,6 +49,7 @@ class Breaker:
         self._settings, self._emit = settings, emit
         self._corners = Corners(model, settings)
         self.tracker = Tracker(settings, self._corners, modulus, awaited, saved, self._closed)
+        self.books = self.tracker.books
         self._countdown = Countdown(self.tracker, settings.limit_c)
         self._estimate: Estimate | None = None
         self._permit = False
@@ -57,19 +60,19 @@ class Breaker:
             self._lack(now_s, self._settings.counting),
             self.estimate(now_s).peak_c,
             self._settings.limit_c,
-            self.tracker.interval_left_s(),
+            self.books.interval_left_s(),
         )
         decision = interlock.decide(facts)
         self._permit = decision.permit
         if decision.permit:
-            self.tracker.history.lost, self.tracker.history.closed_while_blocked = None, False
+            self.books.history.lost, self.books.history.closed_while_blocked = None, False
         return decision
 
     def estimate(self, now_s: float) -> Estimate:
-        last, revision = self._estimate, self.tracker.revision
+        last, revision = self._estimate, self.books.revision
         if not (last and last.revision == revision and now_s < last.expires_s):
-            stacks = self.tracker.thermal.now()
-            peak_c = self._corners.peak_c(stacks.state_c)
+            stacks = self.books.thermal.now()
+            peak_c = self._corners.peak_c(stacks.state_c) + self.tracker.load_k
             last = self._estimate = Estimate(revision, now_s + ESTIMATE_LIFE_S, stacks, peak_c)
         return last
 
@@ -78,7 +81,7 @@ class Breaker:
         decision, tracker = self.decide(now_s), self.tracker
         estimate, wait_s = self.estimate(now_s), self._wait_s(now_s, decision)
         if decision.cause == "hot":
-            notes = [f"assumed at its limit: {why}"] if (why := tracker.history.lost) else []
+            notes = [f"assumed at its limit: {why}"] if (why := self.books.history.lost) else []
             if wait_s is None:
                 notes.append(f"no release in sight at {tracker.ambient_c(now_s):g} °C ambient")
             decision = decision._replace(reason="; ".join([decision.reason, *notes]))
@@ -87,17 +90,21 @@ class Breaker:
             pole: {"mean_c": round(mean_c, 2), "hot_spot_c": round(max(mean_c, hot_spot_c), 2)}
             for pole, [mean_c], [hot_spot_c] in zip(POLES, means_c, hot_spots_c, strict=False)
         }
-        inputs = {role: reading.report(now_s) for role, reading in tracker.readings.items()}
+        inputs = {
+            signal.role: reading.report(now_s)
+            for readings in tracker.by_kind.values()
+            for signal, reading in readings.items()
+        }
         details = {"peak_c": round(estimate.peak_c, 2), "poles": poles, "inputs": inputs}
         return Report(decision, wait_s, details)
 
     def conditions(self, now_s: float, standing: set[str]) -> Conditions:
-        tracker, history, limit_c = self.tracker, self.tracker.history, self._settings.limit_c
+        tracker, history, limit_c = self.tracker, self.books.history, self._settings.limit_c
         hot_spot_c = float(self.estimate(now_s).stacks.hot_spot_c[: len(POLES)].max())
         # The worst state is an assumption, and has its own alarm.
         assumed = history.lost is not None and not history.closed_while_blocked
         hot_c = limit_c - HOT_WITHIN_K - HOT_DEADBAND_K * ("resistor_hot" in standing)
-        hot, uncounted = not assumed and hot_spot_c > hot_c, tracker.uncounted()
+        hot, uncounted = not assumed and hot_spot_c > hot_c, self.books.uncounted()
         conditions = {
             "resistor_hot": f"{hot_spot_c:.0f} °C of {limit_c:g} °C" if hot else None,
             "closed_while_blocked": f"closing {history.ledger.total}"
@@ -106,11 +113,14 @@ class Breaker:
             "closing_uncounted": f"closing {uncounted.number}" if uncounted else None,
             "history_lost": history.lost,
             "position_lost": None,
+            "current_lost": None,
         }
-        for role, reading in tracker.readings.items():
-            if reading.quality(now_s) != "awaited":  # a restart does not clear a standing alarm
-                name = "counter" if role == self._settings.counting else role
-                conditions[f"{name}_lost"] = reading.loss(now_s)
+        for kind, readings in tracker.by_kind.items():
+            name = f"{'counter' if kind == self._settings.counting else kind}_lost"
+            losses = [loss for each in readings.values() if (loss := each.loss(now_s))]
+            conditions[name] = losses[0] if losses else None
+            if not losses and any(each.quality(now_s) == "awaited" for each in readings.values()):
+                del conditions[name]  # a restart does not clear a standing alarm
         return conditions
 
     def commission(self, now_s: float, by: str, force: bool) -> Payload:
@@ -119,27 +129,30 @@ class Breaker:
         if lack := self._lack(now_s, self._settings.counting) or self._lack(now_s, "ambient"):
             raise CheckError(f"cannot read the {lack}")
         idle_s = IDLE_TIME_CONSTANTS * self._corners.model.manifest.time_constant_s
-        closed_s = tracker.history.closed_s
+        closed_s = self.books.history.closed_s
         if not force and closed_s is not None and now_s - closed_s < idle_s:
             raise CheckError(
                 f"it may have closed {(now_s - closed_s) / 60:.0f} min ago, and takes "
                 f"{idle_s / 60:.0f} min to reach ambient; add --force if you know it is cold"
             )
         tracker.commission()
-        known = {"count": tracker.history.count, "ambient_c": tracker.ambient_c(now_s)}
+        known = {
+            "count": self.books.history.counts.get(POLES),
+            "ambient_c": tracker.ambient_c(now_s),
+        }
         self._emit(event := {"kind": "commission", "by": by, "forced": force, **known})
         return event
 
-    def _lack(self, now_s: float, role: str) -> str | None:
-        reading = self.tracker.readings[role]
-        if reading.good(now_s) is not None:
-            return None
-        return f"{role} {self._settings.points[role]}: {reading.loss(now_s) or 'not read yet'}"
+    def _lack(self, now_s: float, kind: str) -> str | None:
+        for signal, reading in self.tracker.by_kind[kind].items():
+            if reading.good(now_s) is None:
+                return f"{kind} {signal.point}: {reading.loss(now_s) or 'not read yet'}"
+        return None
 
     def _closed(self, closing: Closing) -> None:
         facts = {"number": closing.number, "count": closing.count, "permitted": self._permit}
         self._emit({"kind": "closing", **facts})
-        self.tracker.history.closed_while_blocked = not self._permit
+        self.books.history.closed_while_blocked = not self._permit
         self.decide(closing.at_s)  # a second closing in the same poll is judged by this one
 
     def _wait_s(self, now_s: float, decision: Decision) -> int | None:
@@ -148,7 +161,7 @@ class Breaker:
         release_s = self._countdown.release_s(now_s) if decision.cause == "hot" else now_s
         if release_s is None:
             return None
-        return max(1, math.ceil(max(release_s - now_s, self.tracker.interval_left_s())))
+        return max(1, math.ceil(max(release_s - now_s, self.books.interval_left_s())))
 
 
 def state(settings: BreakerSettings, report: Report) -> Payload:

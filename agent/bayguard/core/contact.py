@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from bayguard.config.assets import CLOSE_OPEN_S
+from bayguard.config.signals import CLOSE_OPEN_S
 from bayguard.core.readings import Reading
 
 OPEN_CLOSE_S = 0.15  # half of the rated dead time: a contact that is open for less has bounced

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayguard.config.assets import BreakerSettings
-from bayguard.core.ledger import POLES, Booking
+from bayguard.config.signals import POLES
+from bayguard.core.ledger import Booking
 from bayguard.models.resistor import ResistorModel, Stacks
 from bayguard.models.runner import Array
 

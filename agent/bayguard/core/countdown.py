@@ -26,12 +26,12 @@ class Countdown:
         ambient_c = tracker.ambient_c(now_s)
         if not (
             last
-            and last.revision == tracker.revision
+            and last.revision == tracker.books.revision
             and now_s < last.expires_s
             and abs(ambient_c - last.ambient_c) < AMBIENT_K
         ):
-            wait_s = tracker.thermal.wait_s(self._limit_c, ambient_c)
+            wait_s = tracker.books.thermal.wait_s(self._limit_c - tracker.load_k, ambient_c)
             release_s = None if wait_s is None else now_s + wait_s
             expires_s = min(now_s + LIFE_S, math.inf if release_s is None else release_s)
-            last = self._last = Forecast(tracker.revision, expires_s, ambient_c, release_s)
+            last = self._last = Forecast(tracker.books.revision, expires_s, ambient_c, release_s)
         return last.release_s

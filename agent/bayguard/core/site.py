@@ -9,15 +9,18 @@ from pathlib import Path
 from bayguard.config import Config
 from bayguard.core import breaker
 from bayguard.core.alarms import Alarms, Table
+from bayguard.core.books import Saved
 from bayguard.core.breaker import Breaker, Report
 from bayguard.core.interlock import Bypass, Decision
 from bayguard.core.ledger import Waveform
 from bayguard.core.readings import Later, Payload, Reading
 from bayguard.core.requests import Commission, EndBypass, Order, StartBypass
-from bayguard.core.tracker import Saved
+from bayguard.core.sightings import Sighting, Verdict
 from bayguard.core.transformer import Transformer
 from bayguard.errors import CheckError, ModelError
 from bayguard.models.oil import OilModel
+
+WITHOUT_MODEL = "cannot be booked without a model"
 
 
 @dataclass
@@ -45,7 +48,7 @@ class Site:
                 self.breakers[name] = Breaker(
                     settings,
                     resistor(settings.resistor),
-                    config.counter_modulus(name),
+                    config.modulus,
                     awaited,
                     saved.breakers.get(name),
                     partial(self.emit, name),
@@ -59,7 +62,7 @@ class Site:
 
     @property
     def revision(self) -> int:
-        return sum(each.tracker.revision for each in self.breakers.values())
+        return sum(each.books.revision for each in self.breakers.values())
 
     def emit(self, asset: str, event: Payload) -> None:
         self.events.append({"asset": asset, **event})
@@ -76,8 +79,16 @@ class Site:
         """Why the waveform did not lower its booking, if it did not."""
         if each := self.breakers.get(name):
             with self._guarding(name):
-                return each.tracker.read_waveform(now_s, waveform)
-        return "cannot be booked without a model"
+                each.tracker.advance(now_s)
+                return each.books.add_waveform(waveform)
+        return WITHOUT_MODEL
+
+    def read_sighting(self, now_s: float, name: str, sighting: Sighting) -> Verdict:
+        if each := self.breakers.get(name):
+            with self._guarding(name):
+                each.tracker.advance(now_s)
+                return each.books.add_sighting(sighting)
+        return Verdict(WITHOUT_MODEL)
 
     def decide(self, now_s: float, name: str) -> Decision:
         if each := self.breakers.get(name):
@@ -138,7 +149,7 @@ class Site:
         saved = dict(self._dormant)
         for name, each in list(self.breakers.items()):
             with self._guarding(name):
-                saved[name] = each.tracker.saved()
+                saved[name] = each.books.saved()
         return Snapshot(saved, self.alarms.table, self._bypasses)
 
     def _overruled(self, now_s: float, name: str, decision: Decision) -> Decision:

@@ -32,6 +32,11 @@ class Insertion(NamedTuple):
     at_s: float
     i2t_a2s: float
     doubt: str | None  # why the resistor may have taken more; None if i2t_a2s is a bound
+    lasts_s: float = 0  # the time that is booked
+    bypassed: bool = False  # that time ends where the main contacts are seen to close
+
+    def booked_a2s(self, ratings: Ratings) -> float:
+        return max(self.i2t_a2s, ratings.design_a2s if self.doubt else 0)
 
 
 def find_closings(current_a: Samples, rate_hz: float, ratings: Ratings) -> list[Insertion]:
@@ -61,14 +66,18 @@ def find_closings(current_a: Samples, rate_hz: float, ratings: Ratings) -> list[
 def assess(current_a: Samples, rate_hz: float, ratings: Ratings) -> Insertion:
     """What a waveform that is said to hold one closing shows, however poor it is."""
     closings = find_closings(current_a, rate_hz, ratings)
-    if len(closings) == 1:
-        return closings[0]
     if closings:
-        total_a2s = sum(closing.i2t_a2s for closing in closings)
-        return Insertion(closings[0].at_s, total_a2s, "shows more than one closing")
+        return as_one(closings)
     onset = int(np.argmax(np.abs(current_a) > CREDIBLE * ratings.design_current_a))
     fragment = _measure(current_a, onset, 0, rate_hz, ratings)
     return fragment._replace(doubt="shows no credible current after a cycle of quiet")
+
+
+def as_one(closings: list[Insertion]) -> Insertion:
+    if len(closings) == 1:
+        return closings[0]
+    total_a2s = sum(closing.i2t_a2s for closing in closings)
+    return closings[0]._replace(i2t_a2s=total_a2s, doubt="shows more than one closing")
 
 
 def _measure(
@@ -95,6 +104,8 @@ def _measure(
     i2t_a2s = step_s * (squares.sum() + np.abs(np.diff(squares, 2)).sum() / 4)
     i2t_a2s += (SURGE * peak_a) ** 2 * max(0, min(step_s, 1 / SLOWEST_RATE_HZ) - RESOLVES_SURGE_S)
 
+    lasts_s = len(window_a) * step_s
+
     # A probe in the resistor's own branch reads nothing once the main contacts close.
     flowing = np.trim_zeros(np.abs(window_a) > FLOWING * peak_a, "b")
     window_a = window_a[: len(flowing)]
@@ -109,7 +120,7 @@ def _measure(
         "has a pause in the current": _longest(~flowing) * step_s > LONGEST_PAUSE_S,
     }
     doubt = next((text for text, applies in doubts.items() if applies), None)
-    return Insertion(onset / rate_hz, float(i2t_a2s), doubt)
+    return Insertion(onset / rate_hz, float(i2t_a2s), doubt, lasts_s, bool(end_a))
 
 
 def _longest(flags: NDArray[np.bool_]) -> int:

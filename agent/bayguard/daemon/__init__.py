@@ -4,11 +4,14 @@ import asyncio
 import contextlib
 import logging
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Protocol
 
 from paho.mqtt.client import MQTTMessage
 
 from bayguard import control
+from bayguard.catalogue import AGENT
 from bayguard.clock import Clock, dated
 from bayguard.config import Config
 from bayguard.config.devices import ModbusDevice
@@ -17,7 +20,9 @@ from bayguard.core.readings import Payload, Reading
 from bayguard.core.requests import Request, Status
 from bayguard.daemon.inbox import Inbox
 from bayguard.daemon.keeper import Keeper
+from bayguard.daemon.records import RecordWatcher
 from bayguard.daemon.reporter import Reporter
+from bayguard.daemon.streams import Streams
 from bayguard.housekeeping import Housekeeping
 from bayguard.links.modbus import Lines
 from bayguard.links.mqtt import MqttLink
@@ -25,6 +30,7 @@ from bayguard.links.topics import Topics
 from bayguard.outputs.outbox import Outbox
 from bayguard.outputs.permit import PermitOutput
 from bayguard.outputs.publisher import Publisher
+from bayguard.outputs.scada import ScadaServer
 from bayguard.outputs.systemd import Notifier
 from bayguard.sources.modbus import Poller
 from bayguard.sources.sensors import Sensors
@@ -34,6 +40,12 @@ TICK_S = 0.1
 CHECKPOINT_S = 300  # the most cooling that a power cut can forfeit
 
 log = logging.getLogger(__name__)
+
+
+class Service(Protocol):
+    fault: str | None
+
+    async def run(self) -> None: ...
 
 
 class Daemon:
@@ -60,16 +72,40 @@ class Daemon:
         self._reporter = Reporter(config, site, clock, self._publisher, self._outputs, store)
         self._keeper = Keeper(store, state, site, self._outbox, clock)
         self._housekeeping = Housekeeping({self._keeper.checkpoint: CHECKPOINT_S})
+        self._streams = Streams(config, site, clock, self._decide)
+        self._services = self._watched_services()
+
+    def _watched_services(self) -> list[Service]:
+        """Each has an alarm for its fault."""
+        config, readers = self._config, ThreadPoolExecutor(1, "records")
+        services: dict[tuple[str, str], Service] = {
+            (name, "output_lost"): output for name, output in self._outputs.items()
+        }
+        for name, settings in config.breakers.items():
+            if settings.records:
+                services[name, "records_lost"] = RecordWatcher(
+                    config, name, self._site, self._clock, readers, self._commit
+                )
+        if config.scada:
+            services[AGENT, "scada_failed"] = ScadaServer(config, self._reporter.latest)
+        faults = self._reporter.faults
+        faults |= {key: partial(getattr, service, "fault") for key, service in services.items()}
+        faults |= {
+            (n, "stream_lost"): partial(self._streams.fault, n) for n in self._streams.streams
+        }
+        return list(services.values())
 
     async def run(self) -> None:
         """Until cancelled. If any task fails, all stop, and the permits fall."""
-        jobs = [output.run for output in self._outputs.values()]
+        jobs = [service.run for service in self._services]
         jobs += [self._tick, self._reporter.run, self._keeper.run]
         async with contextlib.AsyncExitStack() as stack:
             await stack.enter_async_context(self._link)
             stack.callback(self._reporter.stopped)
             if self._sensors.points:
                 await stack.enter_async_context(self._sensors.link)
+            if self._streams.streams:
+                await stack.enter_async_context(self._streams.link)
             stack.callback(self._housekeeping.stop)
             stack.callback(self._notifier.stopping)
             stack.enter_context(self._lines)
@@ -142,9 +178,12 @@ class Daemon:
         if isinstance(request, Status):
             return self._reporter.status() | {"undelivered_events": self._keeper.undelivered}
         outcome = dated(self._site.obey(self._clock.now_s(), request, "cli"))
+        await self._commit()
+        return outcome | {"store_fault": self._store.fault}
+
+    async def _commit(self) -> None:
         self._decide()
         await self._keeper.checkpoint()
-        return outcome | {"store_fault": self._store.fault}
 
 
 async def _next_beat(period_s: float) -> None:

@@ -29,9 +29,9 @@ class Ration:
     def __init__(self, per_minute: int) -> None:
         self._per_minute, self._minute, self._taken = per_minute, 0, 0
 
-    def take(self) -> bool:
+    def take(self, amount: int = 1) -> bool:
         minute = int(time.monotonic() // 60)
-        self._minute, self._taken = minute, 1 + self._taken * (minute == self._minute)
+        self._minute, self._taken = minute, amount + self._taken * (minute == self._minute)
         return self._taken <= self._per_minute
 
 

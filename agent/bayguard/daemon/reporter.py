@@ -1,11 +1,13 @@
 """Works out and publishes the states and alarms. No permit waits for it."""
 
 import asyncio
+from collections.abc import Callable
 
 from bayguard.catalogue import AGENT
 from bayguard.clock import Clock, dated
 from bayguard.config import Config
 from bayguard.core import breaker
+from bayguard.core.alarms import Conditions
 from bayguard.core.interlock import Decision
 from bayguard.core.readings import Payload
 from bayguard.core.site import Site
@@ -28,20 +30,25 @@ class Reporter:
         self._publisher, self._outputs, self._store = publisher, outputs, store
         self.due = asyncio.Event()
         self._alarms_revision: int | None = None
+        self.faults: dict[tuple[str, str], Callable[[], str | None]] = {}  # by asset and alarm
+        self._latest: dict[tuple[str, str], Payload] = {}  # by kind and asset
+        self._reported_s = 0.0
 
     async def run(self) -> None:
         site, publisher, now_s = self._site, self._publisher, self._clock.now_s
         while await self.due.wait():
             self.due.clear()
             for name in self._config.breakers:
-                publisher.breaker(name, site.report_breaker(now_s(), name))
-                output = self._outputs.get(name)
-                site.alarms.update(now_s(), name, {"output_lost": output.fault if output else None})
+                state = self._latest["breaker", name] = site.report_breaker(now_s(), name)
+                publisher.breaker(name, state)
+                self._update(name, dict.fromkeys(("output_lost", "stream_lost", "records_lost")))
                 await asyncio.sleep(0)  # forecasts take milliseconds, and a block goes first
             for name in self._config.transformers:
-                publisher.transformer(name, site.report_transformer(now_s(), name))
+                state = self._latest["transformer", name] = site.report_transformer(now_s(), name)
+                publisher.transformer(name, state)
                 await asyncio.sleep(0)
             self._check_health()
+            self._reported_s = now_s()
             if self._alarms_revision != site.alarms.revision:
                 self._alarms_revision = site.alarms.revision
                 publisher.alarms(site.alarms.report(now_s()))
@@ -77,6 +84,31 @@ class Reporter:
             "broker_connected": self._publisher.connected,
         }
 
+    def latest(self, kind: str, name: str) -> Payload:
+        """An asset's state for SCADA, with its alarms."""
+        now_s, alarms = self._clock.now_s(), self._site.alarms.table[name]
+        if kind == "agent":
+            state: Payload = {"heartbeat": int(self._reported_s) % 0xFFFF}
+        elif kind == "transformer":
+            state = self._latest.get((kind, name)) or self._site.report_transformer(now_s, name)
+        else:
+            state = self._latest.get((kind, name), {})
+            if state.get("cause") != self._site.decide(now_s, name).cause:  # a block cannot wait
+                state = self._site.report_breaker(now_s, name)
+            state = state | {
+                "coil": self._outputs[name].confirmed if name in self._outputs else None
+            }
+        return state | {
+            "active": {key for key, alarm in alarms.items() if alarm.active},
+            "unacknowledged": {key for key, alarm in alarms.items() if "unack" in alarm.state},
+        }
+
+    def _update(self, asset: str, conditions: Conditions) -> None:
+        conditions |= {
+            key: fault() for (owner, key), fault in self.faults.items() if owner == asset
+        }
+        self._site.alarms.update(self._clock.now_s(), asset, conditions)
+
     def _check_health(self) -> None:
         store, (host, port) = self._store, self._config.mqtt.address
         if damage := store.set_aside:
@@ -85,5 +117,6 @@ class Reporter:
             "store_failed": store.fault,
             "store_damaged": damage,
             "broker_lost": None if self._publisher.connected else f"{host}:{port}",
+            "scada_failed": None,
         }
-        self._site.alarms.update(self._clock.now_s(), AGENT, conditions)
+        self._update(AGENT, conditions)

@@ -14,6 +14,9 @@ class Topics:
     def closing(self, breaker: str) -> str:
         return f"{self._root}/breaker/{breaker}/closing"
 
+    def current(self, breaker: str) -> str:
+        return f"{self._root}/breaker/{breaker}/current"
+
     def breaker(self, name: str) -> str:
         return f"{self._root}/breaker/{name}/state"
 

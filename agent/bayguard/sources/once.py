@@ -2,24 +2,38 @@
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from bayguard.clock import Clock
 from bayguard.config import Config
 from bayguard.config.devices import ModbusDevice
 from bayguard.core.readings import Reading
 from bayguard.links.modbus import Lines
+from bayguard.sources.hints import hints
 from bayguard.sources.modbus import Poller
 from bayguard.sources.sensors import Sensors
 
 PATIENCE_S = 10  # for a sensor that publishes
 
 
-async def read_once(config: Config, clock: Clock, points: list[str]) -> dict[str, Reading]:
-    readings = await _listen(config, clock, points)
+class Finding(NamedTuple):
+    reading: Reading
+    words: Sequence[int] = ()
+    hints: Sequence[str] = ()
+
+
+async def read_once(config: Config, clock: Clock, points: list[str]) -> dict[str, Finding]:
+    found = {point: Finding(each) for point, each in (await _listen(config, clock, points)).items()}
 
     async def poll(name: str, device: ModbusDevice) -> None:
-        async for each in Poller(device, lines.link(device), clock).poll():
-            readings.update({f"{name}.{point}": reading for point, reading in each.items()})
+        poller = Poller(device, link := lines.link(device), clock)
+        async for _ in poller.poll():
+            pass
+        for point, reading in poller.latest.items():
+            misread = "plausible" in reading.fault or "illegal" in reading.fault
+            tips = await hints(device.points[point], link) if misread else []
+            found[f"{name}.{point}"] = Finding(reading, poller.words.get(point, ()), tips)
 
     wanted = {name: config.devices[name] for name in (point.partition(".")[0] for point in points)}
     with Lines() as lines:
@@ -27,7 +41,7 @@ async def read_once(config: Config, clock: Clock, points: list[str]) -> dict[str
             *(poll(n, d) for n, d in wanted.items() if isinstance(d, ModbusDevice))
         )
     silent = Reading.awaited(clock.now_s(), 0)._replace(fault=f"no message in {PATIENCE_S} s")
-    return {point: readings.get(point, silent) for point in points}
+    return {point: found.get(point, Finding(silent)) for point in points}
 
 
 async def _listen(config: Config, clock: Clock, points: list[str]) -> dict[str, Reading]:

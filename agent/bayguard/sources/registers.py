@@ -5,16 +5,20 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bayguard.config.devices import ModbusPoint
+from bayguard.config.devices import BIT_TABLES, ModbusPoint, Profile
 
-MOST_REGISTERS = 125  # in one request, by the Modbus specification
+# No instrument means a float outside these; one with its bytes in the wrong order usually is.
+FLOAT_SIZES = 1e-12, 1e15
 FORMATS = {
     "bit": ">H",
     "int16": ">h",
     "uint16": ">H",
     "int32": ">i",
     "uint32": ">I",
+    "int64": ">q",
+    "uint64": ">Q",
     "float32": ">f",
+    "float64": ">d",
 }
 
 
@@ -22,34 +26,48 @@ class Request(NamedTuple):
     table: str
     address: int
     words: int
-    points: dict[str, ModbusPoint]
+    points: dict[str, ModbusPoint]  # by rising address
+
+    @classmethod
+    def of(cls, points: dict[str, ModbusPoint]) -> "Request":
+        first = next(iter(points.values()))
+        end = max(point.address + point.words for point in points.values())
+        return cls(first.table, first.address, end - first.address, points)
+
+    def halves(self) -> list["Request"]:
+        items = list(self.points.items())
+        return [self.of(dict(items[: len(items) // 2])), self.of(dict(items[len(items) // 2 :]))]
 
 
-def plan(points: dict[str, ModbusPoint]) -> list[Request]:
-    """Neighbours share a request. A gap is never bridged, because a device may refuse it."""
+def plan(device: Profile) -> list[Request]:
+    """The fewest requests within the device's limits. Those for a status come first."""
     requests: list[Request] = []
-    for name, point in sorted(points.items(), key=lambda item: (item[1].table, item[1].address)):
+    by_address = sorted(device.points.items(), key=lambda item: (item[1].table, item[1].address))
+    for name, point in by_address:
         last = requests[-1] if requests else None
-        if last and last.table == point.table and point.address <= last.address + last.words:
+        most = device.max_bits if point.table in BIT_TABLES else device.max_registers
+        if last and last.table == point.table:
             words = max(last.words, point.address + point.words - last.address)
-            if words <= MOST_REGISTERS:
-                requests[-1] = last._replace(words=words, points=last.points | {name: point})
+            if words <= most and point.address - last.address - last.words <= device.max_gap:
+                last.points[name] = point
+                requests[-1] = last._replace(words=words)
                 continue
-        requests.append(Request(point.table, point.address, point.words, {name: point}))
-    return requests
+        requests.append(Request.of({name: point}))
+    statuses = {status for point in device.points.values() for status in point.valid_if}
+    return sorted(requests, key=lambda request: statuses.isdisjoint(request.points))
 
 
 def decode(point: ModbusPoint, words: Sequence[int]) -> float:
-    """Raises ValueError if the device marks the value as invalid."""
+    """Raises ValueError if the device marks the value as invalid, or it is not plausible."""
     if point.order in ("CDAB", "DCBA"):
         words = words[::-1]
     swapped = point.order in ("BADC", "DCBA")
     raw = struct.pack(f"{'<' if swapped else '>'}{len(words)}H", *words)
     value: float = struct.unpack(FORMATS[point.type], raw)[0]
+    if point.type == "float32" and value % 1:
+        value = float(f"{value:.7g}")  # the digits that it really has
     if int.from_bytes(raw) in point.invalid or value in point.invalid or not math.isfinite(value):
         raise ValueError(f"the device marks it invalid (0x{raw.hex().upper()})")
-    if point.type == "float32":
-        value = float(f"{value:.7g}") if value % 1 else value  # the digits that it really has
-    if point.scale == 1 and point.offset == 0:
-        return value
-    return float(f"{value * point.scale + point.offset:.12g}")
+    if isinstance(value, float) and value and not FLOAT_SIZES[0] < abs(value) < FLOAT_SIZES[1]:
+        raise ValueError(f"{value:g} is not plausible")
+    return point.value(value if point.bit is None else int(value) >> point.bit & 1)

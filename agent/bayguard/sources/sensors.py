@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from paho.mqtt.client import MQTTMessage
 
 from bayguard.clock import Clock
 from bayguard.config import Config
-from bayguard.config.devices import MqttDevice
+from bayguard.config.devices import MqttDevice, MqttPoint
 from bayguard.core.readings import Reading
 from bayguard.errors import InputError
 from bayguard.links.mqtt import Handover, MqttLink
@@ -19,8 +20,8 @@ CATCH_UP_S = 0.25
 
 
 class Feed(NamedTuple):
-    point: str
-    field: str | None
+    name: str
+    point: MqttPoint
     life_s: float
 
 
@@ -37,11 +38,14 @@ class Sensors:
             if isinstance(device, MqttDevice):
                 for name, point in device.points.items():
                     life_s = (point.max_age_s or device.max_age_s) * clock.rate
-                    feed = Feed(f"{device_name}.{name}", point.field, life_s)
+                    feed = Feed(f"{device_name}.{name}", point, life_s)
                     self._feeds[point.topic].append(feed)
-        self.points = {feed.point for feeds in self._feeds.values() for feed in feeds}
-        self._contacts = {each.position for each in config.breakers.values()}
-        counting = {each.points[each.counting] for each in config.breakers.values()}
+        self.points = {feed.name for feeds in self._feeds.values() for feed in feeds}
+        breakers = config.breakers.values()
+        self._contacts = {
+            s.point for each in breakers for s in each.signals if s.kind == "position"
+        }
+        counting = {point for each in breakers for point in each.counting_points}
         self._silent_at_s = dict.fromkeys(self.points & counting, math.inf)
         self._caught_up_s: dict[str, float] = {}
 
@@ -52,13 +56,14 @@ class Sensors:
         if message.retain:
             return
         now_s, readings = self._clock.now_s(), {}
-        for point, field, life_s in self._feeds.get(message.topic, []):
+        document = cache(lambda: messages.parse(message.payload))
+        for name, point, life_s in self._feeds.get(message.topic, []):
             try:
-                value, fault = messages.number(message.payload, field, point in self._contacts), ""
-            except InputError as error:
+                value, fault = messages.number(document(), point, name in self._contacts), ""
+            except (InputError, ValueError) as error:
                 value, fault = None, str(error)
-            stale = point in self._silent_at_s and self._catching_up(point, now_s, life_s)
-            readings[point] = Reading(value, now_s, now_s if stale else now_s + life_s, fault)
+            stale = name in self._silent_at_s and self._catching_up(name, now_s, life_s)
+            readings[name] = Reading(value, now_s, now_s if stale else now_s + life_s, fault)
         self._hand_over(lambda: self._on_readings(readings))
 
     def _catching_up(self, point: str, now_s: float, life_s: float) -> bool:

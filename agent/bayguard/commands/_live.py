@@ -1,0 +1,61 @@
+"""Shows what each point reads now, and what to try for one that makes no sense."""
+
+import asyncio
+
+from bayguard.clock import Clock
+from bayguard.config import Config
+from bayguard.config.devices import ModbusPoint, MqttPoint
+from bayguard.core.books import COLDEST_AMBIENT_C
+from bayguard.errors import InputError
+from bayguard.models.oil import PLAUSIBLE
+from bayguard.sources import folder
+from bayguard.sources.once import read_once
+
+WARMEST_AIR_C = 100
+
+
+def survey(config: Config) -> list[str]:
+    """The failures."""
+    config = _with_roles(config)
+    points = [f"{name}.{point}" for name, each in config.devices.items() for point in each.points]
+    rows, failures = [("point", "wire address", "raw words", "value", "unit", "quality")], []
+    for name, (reading, words, hints) in asyncio.run(read_once(config, Clock(), points)).items():
+        point, raw = config.point(name), " ".join(f"{word:04X}" for word in words)
+        value, quality = ("", f"bad: {reading.fault}") if reading.fault else (reading.value, "good")
+        rows.append((name, _place(point), raw, str(value), point.unit, quality))
+        if reading.fault:
+            failures.append("\n  ".join([f"{name}: {reading.fault}", *hints]))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    for name, breaker in config.breakers.items():
+        if records := breaker.records:
+            try:
+                print(f"{name}: {len(folder.listing(records.folder))} records in {records.folder}")
+            except (InputError, OSError) as error:
+                failures.append(f"breakers.{name}.records.folder: {error}")
+    return failures
+
+
+def _place(point: ModbusPoint | MqttPoint) -> str:
+    if isinstance(point, ModbusPoint):
+        return f"{point.table} {point.address} (0x{point.address:04X})"
+    return f"{point.topic} {'.'.join(point.path)}".strip()
+
+
+def _with_roles(config: Config) -> Config:
+    """A point that names no unit or range has those of its use."""
+    uses: dict[str | None, tuple[str, list[float]]] = {}
+    for each in config.transformers.values():
+        for used, name in ((each.water_ppm, "water_ppm"), (each.oil_temperature, "temperature_c")):
+            uses[used] = PLAUSIBLE[name].unit, [PLAUSIBLE[name].low, PLAUSIBLE[name].high]
+    for breaker in config.breakers.values():
+        uses[breaker.ambient] = "°C", [COLDEST_AMBIENT_C, WARMEST_AIR_C]
+    config = config.model_copy(deep=True)
+    for reference, (unit, plausible) in uses.items():
+        if reference:
+            device, _, name = reference.partition(".")
+            point = config.point(reference)
+            filled = {"unit": point.unit or unit, "plausible": point.plausible or plausible}
+            config.devices[device].points[name] = point.model_copy(update=filled)  # type: ignore[assignment]
+    return config
