@@ -18,6 +18,7 @@ lint: .venv/ready
 
 bench: .venv/ready
 	PYTHONPATH=tests .venv/bin/python benchmarks/run.py
+	PYTHONPATH=tests .venv/bin/python benchmarks/field.py
 
 trials: .venv/ready
 	PYTHONPATH=tests OMP_NUM_THREADS=1 .venv/bin/python -m trial

@@ -1,8 +1,6 @@
 """Measures the figures in docs/benchmarks.md. Run it alone, with `make bench`."""
 
 import json
-import os
-import random
 import statistics
 import subprocess
 import sys
@@ -14,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from bayguard import config
-from bayguard.bench.substation import closing_message
 from bayguard.clock import Clock
 from bayguard.models.oil import OilModel
 from bayguard.models.resistor import ResistorModel
 from bayguard.models.runner import BUNDLED
 from bayguard.store import Store
+from gauges import usage, worst_block_ms
 from rig import Rig, until
 from support import configure
 
@@ -42,30 +40,8 @@ def agent(folder):
     with Rig(folder) as rig:
         rig.configure(min_interval_s=0.2)
         rig.start_permitted()
-        process = Path(f"/proc/{rig.agent.pid}")
-
-        def cpu_s():
-            ticks = (process / "stat").read_text().split()[13:15]
-            return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-
-        before_s = cpu_s()
-        time.sleep(60)
-        resident_mib = (
-            int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
-        )
-        print(f"idle agent: {(cpu_s() - before_s) / 60:.2%} of a core, {resident_mib:.0f} MiB")
-
-        delays_s = []
-        for count in range(1, 51):
-            time.sleep(random.uniform(0, 0.1))
-            rig.module.closings, closed_s = count, time.monotonic()
-            while rig.module.permit:
-                time.sleep(0.0005)
-            delays_s.append(time.monotonic() - closed_s)
-            for pole in "ABC":
-                rig.send(closing_message(count, pole, 100, count))
-            until(lambda: rig.module.permit)
-        print(f"closing to coil off, 100 ms poll: {max(delays_s) * 1e3:.0f} ms at worst of 50")
+        print(f"idle agent: {usage(rig, 60)}")
+        print(f"closing to coil off, 100 ms poll: {worst_block_ms(rig, 50):.0f} ms at worst of 50")
 
 
 def report(name, *arguments):

@@ -69,6 +69,7 @@ def test_time_stamps_that_are_rounded_make_one_stretch(tmp_path):
         lambda text: text.lower(),
         lambda text: b"\xef\xbb\xbf" + text,
         lambda text: text.rstrip(),
+        lambda text: text.replace(b",-7,", b",-0.7e1,"),
         lambda text: text + b"\r\n\x1a\x1a",
         lambda text: text.replace(b"North", b"S\xe3o Jo\xe3o, bay 2"),
         lambda text: text if b"North" in text else text.replace(b"\r\n", b",\r\n"),

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import signal
 
 from bayguard.core.operations import Segment, find_operations
 from bayguard.core.waveform import find_closings
@@ -100,7 +100,7 @@ def switched(angle, inserted_s, henries, farads, trapped):
             [1, 0],
             0,
         )
-        return signal.lsim(circuit, volts, time_s[: len(volts)], state)[1:]
+        return scipy.signal.lsim(circuit, volts, time_s[: len(volts)], state)[1:]
 
     inserted_a, states = run(400, volts[: cut + 1], [0, trapped * 449e3 * (farads < 1)])
     bypassed_a, _ = run(5, volts[cut:], states[-1])
@@ -122,7 +122,7 @@ def switched(angle, inserted_s, henries, farads, trapped):
 )
 def test_rule_5_the_booking_is_never_below_what_a_circuits_resistor_took(circuit, rate_hz, phase):
     current_a, taken_a2s = switched(*circuit)
-    filtered_a = signal.lfilter(*signal.butter(2, 0.4 * rate_hz, fs=FINE_HZ), current_a)
+    filtered_a = scipy.signal.lfilter(*scipy.signal.butter(2, 0.4 * rate_hz, fs=FINE_HZ), current_a)
     recorded_a = filtered_a[phase :: FINE_HZ // rate_hz]
     recorded_a += np.random.default_rng(phase).normal(-26, 2, len(recorded_a))
     closings = find_closings(recorded_a, rate_hz, RATINGS)

@@ -9,10 +9,13 @@ from pydantic import TypeAdapter
 
 from bayguard.core.corners import Corners
 from bayguard.core.ledger import Booking, Waveform
+from bayguard.core.operations import Operation
 from bayguard.core.readings import Reading
 from bayguard.core.requests import Commission
+from bayguard.core.sightings import Sighting
 from bayguard.core.site import Site, Snapshot
 from bayguard.core.thermal import Thermal
+from bayguard.core.waveform import Insertion
 from bayguard.models.resistor import ResistorModel
 from trial.gateway import settings as configured
 
@@ -29,14 +32,14 @@ class Interlock(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        self.config = configured(**self.changes)
+        self.config = configured(records='{ folder = ".", clock_offset_s = 0 }', **self.changes)
         self.ratings = self.config.breakers["q1"]
         self.corners = Corners(ResistorModel.load(self.ratings.resistor), self.ratings)
         self.truth = Thermal.starting(self.corners, 0, self.corners.uniform(20))
         self.now_s, self.closed_s, self.ambient_c = 0.0, -math.inf, 20
         self.count = self.read_count = MODULUS - 2
         self.lost, self.recorded, self.closings, self.exact = set(), [], 0, True
-        self.booked = 0
+        self.booked, self.records = 0, []
         self.site = Site(self.config, Reading.awaited(0, 0), Snapshot())
         self.poll()
         self.site.obey(0, Commission(breaker="q1", by="test"), "cli")
@@ -89,6 +92,8 @@ class Interlock(RuleBasedStateMachine):
             for pole, i2t_a2s in zip("ABC", taken_a2s, strict=True)
         ]
         self.recorded += waveforms
+        insertions = {each.pole: Insertion(0, each.i2t_a2s, None) for each in waveforms}
+        self.records.append((Operation(0, insertions, "", str(self.closings)), self.now_s))
         for waveform in waveforms * early:
             self.site.read_waveform(self.now_s, "q1", waveform)
         self.poll()
@@ -100,6 +105,14 @@ class Interlock(RuleBasedStateMachine):
             self.recorded[-3:] if whole else [data.draw(st.sampled_from(self.recorded))]
         ):
             self.site.read_waveform(self.now_s, "q1", waveform)
+
+    @precondition(lambda self: self.records)
+    @rule(back=st.sampled_from([1, 1, 2, 3]), clock_error_s=st.sampled_from([0, 0, 1.5, -7e5]))
+    def find_a_record(self, back, clock_error_s):
+        operation, closed_s = self.records[-back:][0]
+        stamp_s = closed_s + clock_error_s
+        self.site.read_sighting(self.now_s, "q1", Sighting("record", operation, stamp_s, stamp_s))
+        self.exact = False
 
     @rule(pole=st.sampled_from("ABC"), ahead=st.sampled_from([None, -1, 0, 1]))
     def hear_a_doubtful_waveform(self, pole, ahead):

@@ -6,6 +6,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -132,6 +133,21 @@ def test_events_outlast_the_broker_and_a_restart(rig):
     until(lambda: rig.latest.get("status", {}).get("online"))
     rig.send(closing_message("late", "A", 170, 1))
     until(lambda: means_c(rig.fresh_state())[0] < 25)
+
+
+def test_an_event_in_flight_to_a_broker_that_dies_is_sent_again(rig):
+    rig.start_permitted()
+    rig.broker.send_signal(signal.SIGSTOP)
+    rig.module.closings += 1
+    until(lambda: "'kind': 'closing'" in rig.log)
+    time.sleep(0.5)  # it is in the frozen broker's socket
+    rig.broker.kill()
+    rig.broker.wait()
+    assert rig.stop() == 0
+    rig.start_broker()
+    until(lambda: rig._link.connected)
+    rig.start()
+    assert [event["count"] for event in until(lambda: rig.events("closing"))] == [1]
 
 
 def test_bad_and_retained_messages_change_nothing(rig):

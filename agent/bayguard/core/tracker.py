@@ -27,10 +27,12 @@ class Tracker:
         saved: Saved | None,
         on_closing: Callable[[Closing], None],
     ) -> None:
-        self._settings, self._model, self._modulus = settings, corners.model, modulus
+        self._settings, self._model = settings, corners.model
+        self._moduli = {point: modulus(point) for point in settings.counting_points}
         self.books = Books(settings, corners, awaited.at_s, saved, on_closing)
         self._history = history = self.books.history
-        history.load = max(history.load, 1)  # it may have risen since it was stored
+        # It may have risen since it was stored.
+        history.load = max(history.load, 1) if settings.current else 1
         self.by_kind: dict[str, dict[Signal, Reading]] = {}
         for signal in settings.signals:
             self.by_kind.setdefault(signal.kind, {})[signal] = awaited
@@ -57,16 +59,17 @@ class Tracker:
 
     def advance(self, now_s: float) -> None:
         thermal, [ambient] = self.books.thermal, self.by_kind["ambient"].values()
-        self._follow_load(now_s)
+        if self._settings.current and (rated_a := self._settings.rated_current_a):
+            self._follow_load(now_s, rated_a)
         if thermal.at_s < ambient.expires_s < now_s:
             thermal.advance(ambient.expires_s, self.ambient_c(thermal.at_s))
         thermal.advance(now_s, self.ambient_c(thermal.at_s))
 
     def read(self, now_s: float, readings: dict[str, Reading]) -> None:
         """Readings by `device.point`."""
-        self.advance(now_s)
         for signal, reader in self._readers.items():
             if signal.point in readings:
+                self.advance(now_s)
                 reader(self.books.thermal.at_s, signal, readings[signal.point])
 
     def commission(self) -> None:
@@ -74,11 +77,8 @@ class Tracker:
         counting = self.by_kind[self._settings.counting]
         self._vouched = {signal for signal, reading in counting.items() if reading.value is None}
 
-    def _follow_load(self, now_s: float) -> None:
-        history, rated_a = self._history, self._settings.rated_current_a
-        if not (rated_a and self._settings.current):
-            history.load = 1
-            return
+    def _follow_load(self, now_s: float, rated_a: float) -> None:
+        history = self._history
         currents_a = [reading.good(now_s) for reading in self.by_kind["current"].values()]
         load = max(max(history.load, 1) if a is None else (a / rated_a) ** 2 for a in currents_a)
         lag_s = self._model.manifest.time_constant_s * (LOAD_FADES if load < history.load else 1)
@@ -98,7 +98,7 @@ class Tracker:
             self._history.ambient_c = value_c
 
     def _counter(self, now_s: float, signal: Signal, reading: Reading) -> None:
-        history, poles, modulus = self._history, signal.poles, self._modulus(signal.point)
+        history, poles, modulus = self._history, signal.poles, self._moduli[signal.point]
         watched = self.by_kind["counter"][signal].good(now_s) is not None
         if (value := self._kept(signal, reading, lambda value: value == int(value)).value) is None:
             return

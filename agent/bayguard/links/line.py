@@ -44,7 +44,7 @@ class Line:
             else AsyncModbusSerialClient(device.place, **device.port_options, **options)
         )
         self._connect_after_s = self._connected_s = 0.0
-        self._answered_s: dict[int, float] = {}  # by unit
+        self._ended_s: dict[int, float] = {}  # each unit's last request
 
     async def ask(
         self, device: ModbusDevice, function: str, request: Request, urgent: bool
@@ -85,12 +85,12 @@ class Line:
             self._unanswered()
             raise LinkError(f"no reply from {self._place}") from error
         finally:
-            self._answered_s[device.unit] = time.monotonic()
+            self._ended_s[device.unit] = time.monotonic()
 
     async def _pause(self, device: ModbusDevice) -> None:
         until_s = max(
             self._connected_s + device.connect_pause_s,
-            self._answered_s.get(device.unit, 0) + device.request_pause_s,
+            self._ended_s.get(device.unit, 0) + device.request_pause_s,
         )
         if (left_s := until_s - time.monotonic()) > 0:
             await asyncio.sleep(left_s + 1e-3)  # timers round to 1 ms
@@ -147,7 +147,7 @@ class Bus(Line):
         self._owed.add(kind)
         self._quiet_until_s[kind] = now_s + device.timeout_s
         self._misses[unit] += 1
-        if self._misses[unit] > 1 and len(self._answered_s) > 1:
+        if self._misses[unit] > 1 and 0 in self._misses.values():  # and another answers
             self._rest_until_s[unit] = now_s + min(device.timeout_s / DEAD_SHARE, LONGEST_REST_S)
 
     def _unanswered(self) -> None:

@@ -63,7 +63,8 @@ class ScadaServer:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if self._admits(writer.get_extra_info("peername")):
             self._clients.add(writer)
-            with contextlib.suppress(EOFError, OSError, RuntimeError):  # it left, or fell silent
+            # It left or fell silent, or the agent is stopping, which Python 3.11 would log.
+            with contextlib.suppress(EOFError, OSError, RuntimeError, asyncio.CancelledError):
                 while await asyncio.wait_for(self._exchange(reader, writer), self._settings.idle_s):
                     pass
             self._clients.remove(writer)

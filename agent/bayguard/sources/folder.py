@@ -32,7 +32,7 @@ def listing(folder: Path) -> Listing:
                 elif (name := entry.path.lower()).endswith(files.SUFFIXES):
                     with contextlib.suppress(FileNotFoundError):
                         stat = entry.stat()
-                        key = name[:-4] if name.endswith(files.PAIR) else name
+                        key = entry.path[:-4] if name.endswith(files.PAIR) else entry.path
                         records.setdefault(key, []).append(
                             (stat.st_mtime_ns, stat.st_size, entry.path)
                         )

@@ -40,9 +40,10 @@ class Poller:
     def _take(self, request: Request, words: Sequence[int], asked_s: float) -> None:
         for name, point in request.points.items():
             start = point.address - request.address
-            self.words[name] = own = words[start : start + point.words]
+            own, last = words[start : start + point.words], self.latest[name]
+            same, self.words[name] = own == self.words.get(name) and not last.fault, own
             try:
-                value, fault = decode(point, own), ""
+                value, fault = last.value if same else decode(point, own), ""
             except ValueError as error:
                 value, fault = None, str(error)
             self.latest[name] = Reading(value, asked_s, asked_s + self._life_s, fault)

@@ -41,9 +41,10 @@ def load(path: Path) -> Parts:
     if suffix in ZIPPED:
         return _unzipped(_read(path))
     names = [str(path)]
-    if suffix in PAIR:
-        names = [str(p) for p in path.parent.iterdir() if p.stem.lower() == path.stem.lower()]
-        names = [name for name in names if name.lower().endswith(PAIR)]
+    if suffix in PAIR:  # listing the folder for each record would take the square of the time
+        [other] = set(PAIR) - {suffix}
+        spellings = (path.with_suffix(each) for each in (other, other.upper(), other.title()))
+        names += [str(each) for each in spellings if each.exists()][:1]
     return _parts(names, lambda name: _read(Path(name)))
 
 

@@ -38,11 +38,7 @@ def _ascii(
     if found != commas * head.samples:
         raise _mismatch(found / commas, head)
     columns = [0, *(1 + each.number for each in chosen), *[1] * stamped]
-    try:
-        text = io.TextIOWrapper(io.BytesIO(dat), "latin-1")
-        table = np.loadtxt(text, delimiter=",", usecols=columns, comments=None, ndmin=2).T
-    except ValueError as error:
-        raise InputError(f"its DAT has a value that is missing or no number: {error}") from error
+    table = _numbers(dat, columns)
     if table.shape[1] != head.samples or (commas < fields and dat.endswith(b",")):
         raise InputError("its DAT has lines that are cut short, or of differing lengths")
     raw = table[1 : 1 + len(chosen)]
@@ -50,6 +46,19 @@ def _ascii(
         for marker in (ASCII_MISSING, 999_999):  # 1991's has a digit more
             row[(row == marker) & (marker > channel.highest)] = math.nan
     return table[0], table[-1] if stamped else None, raw
+
+
+def _numbers(dat: bytes, columns: list[int]) -> Samples:
+    """Nearly all recorders write integers, which parse far faster."""
+    for kind in (np.int64, np.float64):
+        text = io.TextIOWrapper(io.BytesIO(dat), "latin-1")
+        try:
+            table = np.loadtxt(text, kind, None, ",", usecols=columns, ndmin=2)
+        except ValueError as error:
+            trouble = error
+        else:
+            return table.T.astype(float)
+    raise InputError(f"its DAT has a value that is missing or no number: {trouble}")
 
 
 def _binary(

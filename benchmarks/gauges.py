@@ -1,0 +1,38 @@
+"""Measurements on a running agent."""
+
+import os
+import random
+import time
+from pathlib import Path
+
+from bayguard.bench.substation import closing_message
+from rig import until
+
+
+def usage(rig, for_s):
+    process = Path(f"/proc/{rig.agent.pid}")
+
+    def cpu_s():
+        return sum(map(int, (process / "stat").read_text().split()[13:15])) / os.sysconf(
+            "SC_CLK_TCK"
+        )
+
+    before_s = cpu_s()
+    time.sleep(for_s)
+    pages = int((process / "statm").read_text().split()[1])
+    resident_mib = pages * os.sysconf("SC_PAGESIZE") / 2**20
+    return f"{(cpu_s() - before_s) / for_s:.2%} of a core, {resident_mib:.0f} MiB"
+
+
+def worst_block_ms(rig, closings):
+    delays_s = []
+    for _ in range(closings):
+        time.sleep(random.uniform(0, 0.1))
+        rig.module.closings, closed_s = rig.module.closings + 1, time.monotonic()
+        while rig.module.permit:
+            time.sleep(0.0005)
+        delays_s.append(time.monotonic() - closed_s)
+        for pole in "ABC":
+            rig.send(closing_message(rig.module.closings, pole, 100, rig.module.closings))
+        until(lambda: rig.module.permit)
+    return max(delays_s) * 1e3
