@@ -102,7 +102,7 @@ def test_rule_7_a_model_that_fails_in_service_blocks(bay, monkeypatch, first):
     site = bay.site
     monkeypatch.setattr(ResistorModel, "cool", fail)
     {
-        "read": lambda: site.read(1000, {}),
+        "read": lambda: site.read(1000, {"io.ambient": Reading(20, 0, 1)}),
         "waveform": lambda: site.read_waveform(1000, "q1", None),
         "decide": lambda: site.decide(1000, "q1"),
         "report": lambda: site.report_breaker(1000, "q1"),
