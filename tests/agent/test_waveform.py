@@ -31,6 +31,7 @@ def ordinary_a(rate_hz=10_000):
     fault_a=st.sampled_from([None, 20e3]),
 )
 @example(2500, 0, 12e-3, 1000, 0.99, 0, 0, None)
+@example(494, 2, 7.9e-3, 1200, 0.9, 0, 946, 20e3)  # a surge that no sample sees
 def test_rule_5_a_proof_is_an_upper_bound(
     rms_a, angle, insertion_s, rate_hz, lag, offset_a, surge_a, fault_a
 ):
@@ -114,7 +115,9 @@ def bound_a2s(counted_a, rate_hz=1000):
     squares = np.square([0, *counted_a], dtype=float)
     unseen_s = min(1 / rate_hz, 1e-3) - 2e-4
     sampled_a2s = (squares.sum() + np.abs(np.diff(squares, 2)).sum() / 4) / rate_hz
-    return pytest.approx(sampled_a2s + (PEAK_A / 2) ** 2 * unseen_s, rel=1e-9)
+    onset = np.argmax(np.abs(counted_a) > 0.02 * PEAK_A)
+    surge_a = min(PEAK_A / 2 + np.abs(counted_a[onset : onset + 2]).max(), PEAK_A)
+    return pytest.approx(sampled_a2s + surge_a**2 * unseen_s, rel=1e-9)
 
 
 PAUSED_A = [200, 20, 300, 400, 500, 10, 15, *RAMP_A]
@@ -126,9 +129,10 @@ PAUSED_A = [200, 20, 300, 400, 500, 10, 15, *RAMP_A]
         ([30, *RAMP_A], 1000, [0, 0, 0, 30, *RAMP_A[:13]], 0.041),
         (PAUSED_A, 1000, [0, 0, 0, 0, *PAUSED_A[:16]], 0.04),
         ([*RAMP_A[:8], *[9000] * 20], 1000, [0, 0, 0, 0, *RAMP_A[:8], 0, 0], 0.04),
+        (RAMP_A[12:], 1000, [0, 0, 0, 0, *RAMP_A[12:25]], 0.04),
         (RAMP_A, 500, [0, 0, *RAMP_A[:7]], 0.04),
     ],
-    ids=["a lead", "a pause", "a bypass", "slow"],
+    ids=["a lead", "a pause", "a bypass", "heavy", "slow"],
 )
 def test_rule_5_the_bound_worked_by_hand(current_a, rate_hz, counted_a, at_s):
     found = after_quiet(current_a, rate_hz, offset_a=-200)

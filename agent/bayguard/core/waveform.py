@@ -102,7 +102,9 @@ def _measure(
     squares = np.square(np.concatenate([[0], lead_a, window_a, end_a]))
     # Second differences bound the trapezoid rule's error, at a step as well as on a curve.
     i2t_a2s = step_s * (squares.sum() + np.abs(np.diff(squares, 2)).sum() / 4)
-    i2t_a2s += (SURGE * peak_a) ** 2 * max(0, min(step_s, 1 / SLOWEST_RATE_HZ) - RESOLVES_SURGE_S)
+    # A surge that fell between samples rode on the current that follows it.
+    surge_a = min(SURGE * peak_a + np.abs(window_a[:2]).max(initial=0), peak_a)
+    i2t_a2s += surge_a**2 * max(0, min(step_s, 1 / SLOWEST_RATE_HZ) - RESOLVES_SURGE_S)
 
     lasts_s = len(window_a) * step_s
 
