@@ -115,7 +115,7 @@ def bound_a2s(counted_a, rate_hz=1000):
     squares = np.square([0, *counted_a], dtype=float)
     unseen_s = min(1 / rate_hz, 1e-3) - 2e-4
     sampled_a2s = (squares.sum() + np.abs(np.diff(squares, 2)).sum() / 4) / rate_hz
-    onset = np.argmax(np.abs(counted_a) > 0.02 * PEAK_A)
+    onset = np.argmax(np.abs(counted_a) >= 200)
     surge_a = min(PEAK_A / 2 + np.abs(counted_a[onset : onset + 2]).max(), PEAK_A)
     return pytest.approx(sampled_a2s + surge_a**2 * unseen_s, rel=1e-9)
 
