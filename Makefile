@@ -1,7 +1,8 @@
 PYTHON ?= python3
+TORCH_PYTHON ?= .venv/bin/python
 export ORT_DISABLE_TELEMETRY = 1
 
-.PHONY: demo test lint bench trials mutants
+.PHONY: demo test lint bench trials mutants gpu
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/bayguard demo
@@ -19,6 +20,12 @@ lint: .venv/ready
 bench: .venv/ready
 	PYTHONPATH=tests .venv/bin/python benchmarks/run.py
 	PYTHONPATH=tests .venv/bin/python benchmarks/field.py
+	.venv/bin/python benchmarks/training.py cpu
+
+# On a machine whose PyTorch sees a GPU: make gpu TORCH_PYTHON=python3
+gpu:
+	$(TORCH_PYTHON) -m pytest tests/trainer/test_gpu.py
+	$(TORCH_PYTHON) benchmarks/training.py cuda
 
 trials: .venv/ready
 	PYTHONPATH=tests OMP_NUM_THREADS=1 .venv/bin/python -m trial

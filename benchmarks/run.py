@@ -91,12 +91,12 @@ def outage(folder, number):
 
 
 def solver():
-    from bayguard_trainer.resistor import duty, heat_run
+    from bayguard_trainer.resistor import duty, spec
     from bayguard_trainer.resistor.evaluate import Truth
     from bayguard_trainer.resistor.solver import Solver
 
     started_s = time.monotonic()
-    Truth.solve(Solver(heat_run.reference_stack()), duty.one_closing(duty.stream("fresh", 0), 6000))
+    Truth.solve(Solver(spec.reference_stack()), duty.one_closing(duty.stream("fresh", 0), 6000))
     print(f"solver, 6000 runs: {time.monotonic() - started_s:.0f} s")
 
 

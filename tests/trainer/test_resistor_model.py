@@ -1,18 +1,21 @@
 import json
+import re
 from dataclasses import replace
+from functools import wraps
 
 import numpy as np
 import pytest
+import torch
 
+from bayguard.cli import main as agent
 from bayguard.errors import CheckError
 from bayguard.models.resistor import ResistorModel
 from bayguard_trainer.cli import main
-from bayguard_trainer.resistor import train
-from bayguard_trainer.resistor.heat_run import reference_stack
+from bayguard_trainer.learning.device import CPU
+from bayguard_trainer.resistor import duty, spec, train
 from bayguard_trainer.resistor.solver import Solver
-from support import Bay
-
-SLIGHT = train.Effort(runs=150, shifts=24, days=2, rows=20_000, steps=500)
+from bayguard_trainer.resistor.spec import reference_stack
+from support import ROOT, Bay, configure
 
 
 def evaluate(capsys, *options):
@@ -49,13 +52,53 @@ def test_rule_3_closing_at_each_release_stays_under_the_limit_at_the_worst_corne
     assert 310 < max(peaks_c) < 320
 
 
-def test_training_writes_a_model_only_if_it_meets_the_targets(tmp_path, monkeypatch):
-    monkeypatch.setattr("bayguard_trainer.resistor.duty.day", train.duty.one_closing)  # for speed
-    with pytest.raises(CheckError, match="not written"):
-        train.train(tmp_path, reference_stack(), 1, SLIGHT)
-    assert not list(tmp_path.iterdir())
+@pytest.fixture
+def job(monkeypatch):
+    """Half an hour stands in for the longer duties."""
+    for kind in ("day", "rough_shift"):
+        short = wraps(getattr(duty, kind))(lambda rng, runs: duty.one_closing(rng, runs))
+        monkeypatch.setattr(duty, kind, short)
+    return train.Job(1, CPU, effort=train.Effort(100, 0.3, 10, 8, rows=8000, steps=300, trials=7))
+
+
+def test_a_users_model_is_written_only_if_good_and_is_the_same_if_resumed(
+    tmp_path, job, monkeypatch, capsys
+):
+    described = spec.load(ROOT / "trainer/examples/long.toml")
+    monkeypatch.setattr(train, "TARGETS_K", {"one_closing": {"mae_k": 0.001}})
+    with pytest.raises(CheckError, match="not written: one_closing has mae_k"):
+        train.train(tmp_path / "model", described, job)
+    assert not (tmp_path / "model").exists()
+    assert "Not written" in (tmp_path / "model.partial/report.html").read_text()
 
     monkeypatch.setattr(train, "TARGETS_K", {"one_closing": {"mae_k": 0.3}})
-    manifest = train.train(tmp_path, reference_stack(), 1, SLIGHT)
-    assert ResistorModel.load(tmp_path).manifest.error_k == manifest.error_k > 0
+    stages = sorted(
+        (tmp_path / "model.partial").glob("*.pt"), key=lambda path: path.stat().st_mtime
+    )
+    kept = {path.name: torch.load(path, weights_only=False) for path in stages}
+    for path in stages[2:]:  # as if it had been killed in its third stage
+        path.unlink()
+    capsys.readouterr()
+    manifest = train.train(tmp_path / "model", described, job).manifest
+    assert capsys.readouterr().err.count("kept from the last run") == 2
+    [first] = (each for name, each in kept.items() if "training with" in name)
+    assert (tmp_path / "model/cool.onnx").read_bytes() == first.onnx
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+    [contest] = (each for name, each in kept.items() if "comparing" in name)
+    assert (len(contest), f"loss {min(contest, key=contest.get)})" in manifest.trained_on) == (
+        4,
+        True,
+    )
+    assert ResistorModel.load(tmp_path / "model").manifest.error_k == manifest.error_k > 0
     assert manifest.errors["one_closing"] != manifest.errors["one_closing_without_network"]
+    assert evaluate(capsys, "--model", str(tmp_path / "model"), "--cases", "20")["mae_k"] < 0.3
+
+    page = (tmp_path / "model/report.html").read_text()
+    assert (page.count("<img"), "assumed, for want of a heat run" in page) == (3, True)
+    i2t_a2s, *waits_min = re.findall(r"<td>(.*?)</td>", page.partition('id="waits"')[2])[15:20]
+    ratings = {"limit_c": 300, "design_current_a": 1000, "design_i2t_a2s": i2t_a2s}
+    assert (
+        agent(["check", "--config", str(configure(tmp_path, resistor='"model"', **ratings))]) == 0
+    )
+    assert f"wait after a design closing  {waits_min[2]} min" in capsys.readouterr().out

@@ -8,12 +8,12 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import brentq
 from scipy.special import j0, j1, y0, y1
 
-from bayguard_trainer.resistor import heat_run
 from bayguard_trainer.resistor.gases import air, film_w_m2_k, sf6
 from bayguard_trainer.resistor.solver import Solver
+from bayguard_trainer.resistor.spec import reference_stack
 from bayguard_trainer.resistor.stack import Material
 
-STACK = heat_run.reference_stack()
+STACK = reference_stack()
 
 
 def mode_error_k(refinement, step_s):
@@ -121,12 +121,6 @@ def test_energy_is_conserved_over_a_closing_and_an_hour():
     assert gained_j + lost_j == pytest.approx(put_in_j, rel=1e-4)
 
 
-def test_the_fit_gives_the_published_heat_run_inside_its_bounds():
-    assert heat_run.fit() == pytest.approx(heat_run.FITTED, rel=0.01)
-    assert heat_run.heat_run_k(STACK) == pytest.approx([464.28, 412.09, 579.91], abs=0.1)
-    assert all(low < heat_run.FITTED[name] < high for name, (low, high) in heat_run.BOUNDS.items())
-
-
 def test_gas_properties_agree_with_reference_tables():
     gas = sf6(torch.tensor(300.0), 30)
     assert float(gas.heat_capacity_j_kg_k) == pytest.approx(691, rel=0.05)  # 2015 as misprinted
@@ -134,6 +128,7 @@ def test_gas_properties_agree_with_reference_tables():
     assert float(air(torch.tensor(300.0)).conductivity_w_m_k) == pytest.approx(0.0263, rel=0.01)
 
 
-def test_the_correlation_keeps_to_its_range():
-    with pytest.raises(ValueError, match="Rayleigh"):
-        film_w_m2_k(sf6(torch.tensor(300.0), 30), torch.tensor(100.0), diameter_m=2)
+def test_beyond_the_correlations_range_the_film_is_that_at_its_end():
+    gas = sf6(torch.tensor(300.0), 30)
+    small, *large = (float(film_w_m2_k(gas, torch.tensor(100.0), m)) for m in (0.3, 1, 2))
+    assert large[0] == pytest.approx(large[1]) == pytest.approx(small, rel=0.03)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from bayguard_trainer.resistor.heat_run import reference_stack
 from bayguard_trainer.resistor.solver import Solver
+from bayguard_trainer.resistor.spec import reference_stack
 
 
 class Stacks:

@@ -2,10 +2,15 @@
 
 import argparse
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bayguard.errors import exit_code
+from bayguard.errors import InputError, exit_code
+
+if TYPE_CHECKING:
+    import torch
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,9 +19,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    resistor = commands.add_parser("resistor", help="train the model of the reference stack")
+    resistor = commands.add_parser("resistor", help="train the model of a resistor stack")
+    resistor.add_argument("--spec", type=Path, help="a TOML file; default: the paper's stack")
+    resistor.add_argument("--print-spec", action="store_true", help="print that one, to edit")
     resistor.add_argument(
         "--out", type=Path, default=Path("models/resistor"), help="default: %(default)s"
+    )
+    resistor.add_argument(
+        "--lean", action="store_true", help="a quicker model, for stacks that cool slowly"
     )
     resistor.set_defaults(command=_resistor)
 
@@ -43,26 +53,60 @@ def main(argv: Sequence[str] | None = None) -> int:
     evaluate.add_argument("--json", action="store_true")
     evaluate.set_defaults(command=_evaluate)
 
-    for command in (resistor, oil, evaluate):
+    study = commands.add_parser("study", help="run a paper's comparison again")
+    study.add_argument("name", choices=["resistor", "coati", "mesh"])
+    study.add_argument("--quick", action="store_true", help="scaled down to seconds, as a check")
+    study.set_defaults(command=_study)
+
+    for command in (resistor, study):
+        command.add_argument("--storage", metavar="URL", help="a database that shares the search")
+    for command in (resistor, oil, evaluate, study):
         command.add_argument("--seed", type=_seed, default=0, help="default: %(default)s")
+    for command in commands.choices.values():
+        command.add_argument(
+            "--device",
+            type=_device_name,
+            default="auto",
+            help="cpu, cuda or cuda:N; default: CUDA if there is any",
+        )
     arguments = parser.parse_args(argv)
     return exit_code(lambda: arguments.command(arguments))
 
 
 def _resistor(arguments: argparse.Namespace) -> None:
-    from bayguard_trainer.resistor.heat_run import PAPER_K, heat_run_k, reference_stack
-    from bayguard_trainer.resistor.train import Effort, train
+    if arguments.print_spec:
+        print(
+            Path(__file__).with_name("resistor").joinpath("paper.toml").read_text("utf-8"), end=""
+        )
+        return
+    from bayguard_trainer.resistor import report, spec
+    from bayguard_trainer.resistor.train import Job, train
 
-    arguments.out.mkdir(parents=True, exist_ok=True)  # fail now, not after the training
-    stack = reference_stack()
-    print(f"Heat run, fitted: {heat_run_k(stack).round(2)} K; published: {PAPER_K} K", flush=True)
-    _report(train(arguments.out, stack, arguments.seed, Effort()).errors)
-    print(f"Wrote {arguments.out}")
+    described = spec.load(arguments.spec or spec.PAPER)
+    if arguments.out.exists() and not arguments.out.is_dir():  # fail now, not after the training
+        raise InputError(f"--out: {arguments.out} is not a folder")
+    job = Job(arguments.seed, _device(arguments), _storage(arguments), arguments.lean)
+    _report(train(arguments.out, described, job).manifest.errors)
+    print(f"Wrote {arguments.out}; see {arguments.out / report.FILE_NAME}")
+
+
+def _study(arguments: argparse.Namespace) -> None:
+    from bayguard_trainer.studies import coati, mesh, resistor
+
+    device, quick = _device(arguments), arguments.quick
+    if arguments.name == "resistor":
+        protocol = resistor.QUICK if quick else resistor.Protocol()
+        resistor.run(protocol, arguments.seed, device, _storage(arguments))
+    elif arguments.name == "coati":
+        coati.run(quick, arguments.seed)
+    else:
+        mesh.run(quick, device)
 
 
 def _quick(arguments: argparse.Namespace) -> None:
     from bayguard_trainer.resistor.quick import build
 
+    _device(arguments)  # it is a formula, with nothing to train
     build(arguments.out)
     print(f"Wrote {arguments.out}")
 
@@ -74,7 +118,11 @@ def _oil(arguments: argparse.Namespace) -> None:
     results = lab.read(arguments.data, arguments.encoding)
     _report(
         train(
-            arguments.out, results, arguments.credit or arguments.data.name, arguments.seed
+            arguments.out,
+            results,
+            arguments.credit or arguments.data.name,
+            arguments.seed,
+            _device(arguments),
         ).errors
     )
     print(f"Wrote {arguments.out}")
@@ -84,14 +132,20 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     from bayguard.models.resistor import ResistorModel
     from bayguard.models.runner import locate
     from bayguard_trainer.resistor import duty
+    from bayguard_trainer.resistor.convergence import longest_step_s
     from bayguard_trainer.resistor.evaluate import Truth
-    from bayguard_trainer.resistor.heat_run import reference_stack
     from bayguard_trainer.resistor.solver import Solver
+    from bayguard_trainer.resistor.train import STACK, STACK_FILE
 
-    model = ResistorModel.load(locate(arguments.model, Path()))
+    model = ResistorModel.load(folder := locate(arguments.model, Path()))
+    try:
+        stack = STACK.validate_json((folder / STACK_FILE).read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{folder} has no usable {STACK_FILE} to solve: {error}") from error
     draw = duty.day if arguments.day else duty.one_closing
-    cases = draw(duty.stream("fresh", arguments.seed), arguments.cases)
-    figures = Truth.solve(Solver(reference_stack()), cases).score(model)
+    cases = draw(duty.stream("fresh", arguments.seed), arguments.cases).suited(stack)
+    solver = Solver(stack, step_s=longest_step_s(stack), device=_device(arguments))
+    figures = Truth.solve(solver, cases).score(model)
     if arguments.json:
         print(json.dumps(figures))
     else:
@@ -103,6 +157,26 @@ def _report(errors: Mapping[str, Mapping[str, float]]) -> None:
         print(f"{case:<30}", *(f"{name} {value:g}" for name, value in figures.items()), sep="  ")
 
 
+def _device(arguments: argparse.Namespace) -> "torch.device":
+    from bayguard_trainer.learning.device import choose
+
+    return choose(arguments.device)
+
+
+def _storage(arguments: argparse.Namespace) -> str | None:
+    from bayguard_trainer.learning.search import open_storage
+
+    url: str | None = arguments.storage
+    open_storage(url)  # fail now, not after the solving
+    return url
+
+
+def _device_name(text: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,3})?", text):
+        raise argparse.ArgumentTypeError("must be auto, cpu, cuda or cuda:N")
+    return text
+
+
 def _count(text: str) -> int:
     if not 1 <= int(text) <= 20_000:
         raise argparse.ArgumentTypeError("must be from 1 to 20000")
@@ -110,6 +184,6 @@ def _count(text: str) -> int:
 
 
 def _seed(text: str) -> int:
-    if int(text) < 0:
-        raise argparse.ArgumentTypeError("must not be negative")
+    if not 0 <= int(text) < 1 << 32:
+        raise argparse.ArgumentTypeError("must be from 0 to 4294967295")
     return int(text)

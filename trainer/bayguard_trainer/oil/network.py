@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from bayguard_trainer.learning.network import perceptron, train
+from bayguard_trainer.learning.loop import Recipe, train
+from bayguard_trainer.learning.networks import perceptron
 
 FULL_SCALE_KV = 50.0
 LOWEST_SHARE = 0.25  # of the estimate: keeps the interval above zero for very wet oil
@@ -28,7 +29,7 @@ class Strength(nn.Module):
         self.network = perceptron(len(best), 32, 1)
         self._interval_kv = interval_kv
 
-    def learn(self, inputs: Tensor, bdv_kv: Tensor, steps: int) -> None:
+    def learn(self, inputs: Tensor, bdv_kv: Tensor, steps: int, device: torch.device) -> None:
         layers = [layer for layer in self.network if isinstance(layer, nn.Linear)]
         nn.init.uniform_(layers[0].weight, 0, 12 / len(self.best))
         nn.init.uniform_(layers[0].bias, -6, 6)
@@ -38,9 +39,10 @@ class Strength(nn.Module):
         train(
             self.network,
             nn.functional.mse_loss,
-            self._soundness(inputs),
-            bdv_kv / FULL_SCALE_KV,
-            steps,
+            self._soundness(inputs).to(device),
+            (bdv_kv / FULL_SCALE_KV).to(device),
+            Recipe(steps),
+            [int(torch.randint(1 << 31, ()))],
         )
         for layer in layers:
             parametrize.remove_parametrizations(layer, "weight")

@@ -13,6 +13,7 @@ from sklearn.model_selection import GroupKFold
 from bayguard.models.manifest import Input, OilManifest
 from bayguard.models.oil import ESTIMATES, PLAUSIBLE, WETTEST, OilModel, features
 from bayguard_trainer.export import Exported, export, write
+from bayguard_trainer.learning.device import CPU
 from bayguard_trainer.oil.curve import SOURCE, Curve, Floats
 from bayguard_trainer.oil.lab import Result
 from bayguard_trainer.oil.network import Strength
@@ -23,11 +24,13 @@ STEPS = 4000
 TOLERANCE_KV = 1.0  # two of the output's int8 steps
 
 
-def train(folder: Path, results: list[Result], source: str, seed: int) -> OilManifest:
+def train(
+    folder: Path, results: list[Result], source: str, seed: int, device: torch.device = CPU
+) -> OilManifest:
     torch.manual_seed(seed)
     estimates_kv, medians_kv = np.zeros((len(results), 3)), np.zeros(len(results))
     for seen, unseen in _folds(results):
-        manifest, graph = _fit([results[row] for row in seen], source)
+        manifest, graph = _fit([results[row] for row in seen], source, device)
         model = OilModel(manifest, {"bdv": graph.graph})
         estimates_kv[unseen] = model.estimate_kv([results[row].sample for row in unseen])
         medians_kv[unseen] = median(results[row].bdv_kv for row in seen)
@@ -43,13 +46,13 @@ def train(folder: Path, results: list[Result], source: str, seed: int) -> OilMan
         "interval_width_kv": (high_kv - low_kv).mean(),
     }
     errors = {"folds_grouped_by_transformer": {k: round(float(v), 3) for k, v in figures.items()}}
-    manifest, graph = _fit(results, source)
+    manifest, graph = _fit(results, source, device)
     manifest = manifest.model_copy(update={"errors": errors})
     write(folder, manifest, {"bdv": graph})
     return manifest
 
 
-def _fit(results: list[Result], source: str) -> tuple[OilManifest, Exported]:
+def _fit(results: list[Result], source: str, device: torch.device) -> tuple[OilManifest, Exported]:
     inputs, typical = {"saturation": Input(unit="1", low=0, high=WETTEST)}, {}
     for name in OPTIONAL:
         known = [result.sample[name] for result in results if name in result.sample]
@@ -71,7 +74,9 @@ def _fit(results: list[Result], source: str) -> tuple[OilManifest, Exported]:
         torch.tensor(best), torch.tensor(span), _interval_kv(results, rows, measured_kv)
     )
     drawn = torch.tensor(best) + torch.tensor(worst - best) * torch.rand(20_000, len(best))
-    network.learn(drawn, torch.tensor(curve((drawn.numpy() - best) / span)).float()[:, None], STEPS)
+    network.learn(
+        drawn, torch.tensor(curve((drawn.numpy() - best) / span)).float()[:, None], STEPS, device
+    )
     graph = export(
         network, inputs, dict.fromkeys(ESTIMATES, "kV"), [*drawn.T[..., None]], TOLERANCE_KV
     )

@@ -1,7 +1,7 @@
 """Random duty for a stack, and what the solver makes of it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any, Literal
 
@@ -13,9 +13,12 @@ from torch import Tensor
 from bayguard_trainer.resistor.heating import sine_i2t_a2s
 from bayguard_trainer.resistor.mesh import Floats
 from bayguard_trainer.resistor.solver import Solver
+from bayguard_trainer.resistor.spec import reference_stack
+from bayguard_trainer.resistor.stack import Stack
 
 REAL_AMBIENT_C = (-40.0, 55.0)
 PAPER_RANGE_C = (20.0, 330.0)  # of the stack before a closing, and of the ambient too
+HEAVY_RISE_K = 300
 HEAVIEST_VOLTAGE_I2T_A2S = 42e3  # the paper's design closing at the worst angle and tolerances
 
 
@@ -29,10 +32,28 @@ class Duty:
     i2t_a2s: Floats
     by_voltage: NDArray[np.bool_]
 
+    def suited(self, stack: Stack) -> "Duty":
+        return replace(self, i2t_a2s=self.i2t_a2s * scale(stack))
 
-def stream(purpose: Literal["training", "test", "fresh"], seed: int) -> Generator:
+
+Kind = Callable[[Generator, int], Duty]
+Purpose = Literal["training", "validation", "test", "fresh", "study"]
+
+
+def scale(stack: Stack) -> float:
+    """Closings are drawn for the paper's stack. This many times their I²t warms another as much."""
+    return stack.i2t_a2s(HEAVY_RISE_K) / reference_stack().i2t_a2s(HEAVY_RISE_K)
+
+
+def stream(purpose: Purpose, seed: int, kind: Kind | None = None) -> Generator:
     """Random numbers that no other purpose draws, whatever its seed."""
-    return np.random.default_rng([*purpose.encode(), seed])
+    return np.random.default_rng([*f"{purpose}{kind.__name__ if kind else ''}".encode(), seed])
+
+
+def closed_once(stack_c: Floats, ambient_c: Floats, i2t_a2s: Floats) -> Duty:
+    closings_a2s = np.zeros((30, len(stack_c)))
+    closings_a2s[0] = i2t_a2s
+    return Duty(stack_c, ambient_c, np.tile(ambient_c, (30, 1)), closings_a2s, closings_a2s < 0)
 
 
 def one_closing(rng: Generator, runs: int) -> Duty:
@@ -42,12 +63,8 @@ def one_closing(rng: Generator, runs: int) -> Duty:
         rng.uniform(*PAPER_RANGE_C, runs),
         rng.uniform(*REAL_AMBIENT_C, runs),
     )
-    i2t_a2s = np.zeros((30, runs))
-    i2t_a2s[0] = _paper_closings_a2s(rng, runs)
-    stack_c = rng.uniform(*PAPER_RANGE_C, runs)
-    return Duty(
-        stack_c, ambient_c, np.tile(ambient_c, (30, 1)), i2t_a2s, np.zeros((30, runs), bool)
-    )
+    i2t_a2s = _paper_closings_a2s(rng, runs)
+    return closed_once(rng.uniform(*PAPER_RANGE_C, runs), ambient_c, i2t_a2s)
 
 
 def day(rng: Generator, runs: int) -> Duty:
@@ -84,7 +101,7 @@ def simulate(
     minutes = zip(duty.ambient_c, duty.i2t_a2s, duty.by_voltage, nudges, strict=False)
     for ambient_c, i2t_a2s, by_voltage, nudge in minutes:
         field = field + nudge
-        i2t_a2s[solver.mean_c(field).numpy() > PAPER_RANGE_C[1]] = 0
+        i2t_a2s[solver.mean_c(field).cpu().numpy() > PAPER_RANGE_C[1]] = 0
         if len(runs := i2t_a2s.nonzero()[0]):
             field[runs] = solver.heat(field[runs], i2t_a2s[runs], by_voltage[runs])
         for _ in range(60 // interval_s):

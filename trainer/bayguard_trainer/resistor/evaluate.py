@@ -30,7 +30,7 @@ class Truth:
             )
             for fields in minutes
         ]
-        return cls(duty, torch.stack(solved_c).unflatten(1, (2, 2)).numpy())
+        return cls(duty, torch.stack(solved_c).unflatten(1, (2, 2)).cpu().numpy())
 
     def score(self, model: ResistorModel) -> dict[str, float]:
         """Errors just after each closing and at each minute's end, at the worse of the strides."""

@@ -15,11 +15,11 @@ STEFAN_BOLTZMANN_W_M2_K4 = 5.670374e-8
 class Exchange:
     """Convection by way of the gas; conduction and grey radiation straight across the gap."""
 
-    def __init__(self, stack: Stack, mesh: Mesh) -> None:
+    def __init__(self, stack: Stack, mesh: Mesh, device: torch.device) -> None:
         self._stack = stack
         areas_m2 = [mesh.stack_area_m2, mesh.inner_area_m2, mesh.outer_area_m2]
-        self._nodes = [torch.tensor(area.nonzero()[0]) for area in areas_m2]
-        self._areas_m2 = [torch.tensor(area[area > 0]) for area in areas_m2]
+        self._nodes = [torch.tensor(area.nonzero()[0], device=device) for area in areas_m2]
+        self._areas_m2 = [torch.tensor(area[area > 0], device=device) for area in areas_m2]
         self._gas = mesh.nodes["gas"]
         view = mesh.stack_area_m2.sum() / mesh.inner_area_m2.sum()
         emissivity = 1 / (1 / stack.emissivity + view * (1 / stack.inner_emissivity - 1))

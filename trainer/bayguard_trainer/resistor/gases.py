@@ -1,5 +1,6 @@
 """SF6 and air, and the heat that they carry off a horizontal cylinder."""
 
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -19,16 +20,25 @@ class Gas(NamedTuple):
 
 
 def sf6(temperature_k: Tensor, density_kg_m3: float) -> Gas:
+    exponents, coefficients = _sf6_polynomials(temperature_k.device, temperature_k.dtype)
+    properties = temperature_k[..., None] ** exponents @ coefficients
+    return Gas(temperature_k, density_kg_m3, *properties.unbind(-1))
+
+
+@cache
+def _sf6_polynomials(device: torch.device, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
     """The paper's equations 18 to 20, with the misprinted sign of 19's square term put right."""
-    powers = temperature_k[..., None] ** torch.arange(6)
     coefficients = [
         [-218.4, 4.73, -7.50e-3, 5.67e-6, -1.66e-9, 0],
         [4.37e-3, -5.78e-5, 4.79e-7, -9.19e-10, 8.18e-13, -2.82e-16],
         [2.88e-7, 5.51e-8, -1.68e-11, 1.39e-15, 0, 0],
     ]
-    return Gas(
-        temperature_k, density_kg_m3, *(powers @ powers.new_tensor(coefficients).T).unbind(-1)
-    )
+    return torch.arange(6, device=device), torch.tensor(coefficients, dtype=dtype, device=device).T
+
+
+def sf6_density_kg_m3(pressure_mpa: float) -> float:
+    """At 20 °C. The compressibility is taken as linear, through 0.925 at 0.6 MPa."""
+    return 1e6 * pressure_mpa / ((1 - pressure_mpa / 8) * SF6_GAS_CONSTANT_J_KG_K * 293.15)
 
 
 def air(temperature_k: Tensor) -> Gas:
@@ -50,10 +60,12 @@ def film_w_m2_k(gas: Gas, difference_k: Tensor, diameter_m: float) -> Tensor:
     rayleigh = (
         buoyancy_m_s2 * diameter_m**3 * (gas.density_kg_m3 / gas.viscosity_pa_s) ** 2 * prandtl
     )
-    if rayleigh.max() > LARGEST_RAYLEIGH:
-        raise ValueError(f"Rayleigh number {rayleigh.max():.2g} is beyond the correlation's range")
+    # Turbulent convection does not depend on size, so a larger cylinder has the film of the
+    # largest that is in range.
+    too_large = (rayleigh / LARGEST_RAYLEIGH).clamp(min=1)
+    rayleigh = rayleigh / too_large
     nusselt = (
         0.6 + 0.387 * rayleigh ** (1 / 6) / (1 + (0.559 / prandtl) ** (9 / 16)) ** (8 / 27)
     ) ** 2
-    film: Tensor = nusselt * gas.conductivity_w_m_k / diameter_m
+    film: Tensor = nusselt * gas.conductivity_w_m_k / diameter_m * too_large ** (1 / 3)
     return film

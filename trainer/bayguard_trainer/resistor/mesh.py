@@ -4,6 +4,7 @@ Each solid has its own mesh of bilinear elements, and touches its neighbours thr
 conductance. The gas is one well-mixed node. Volumes and areas count both halves.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -59,9 +60,10 @@ class Body:
 
 
 class Mesh:
-    """All bodies as one vector of nodes. `refinement` multiplies the elements each way."""
+    """All bodies as one vector of nodes. `refinement` multiplies the elements each way; `per_disc`
+    gives each disc that many each way instead, as the paper does."""
 
-    def __init__(self, stack: Stack, refinement: int = 2) -> None:
+    def __init__(self, stack: Stack, refinement: int = 2, per_disc: int | None = None) -> None:
         def spaced(start: float, end: float, elements: int, power: float = 1) -> Floats:
             return end + (start - end) * np.linspace(1, 0, elements * refinement + 1) ** power
 
@@ -73,6 +75,9 @@ class Mesh:
 
         # Elements shrink towards the electrode, where the field bends.
         radii, heights = spaced(bore, rim, 6), spaced(0, end, 8, power=2.5)
+        if per_disc:
+            radii = np.linspace(bore, rim, per_disc + 1)
+            heights = np.linspace(0, end, math.ceil(per_disc * stack.discs / 2) + 1)
         can = MeshQuad.init_tensor(
             np.append(spaced(0, wall, 2), outer_wall), np.append(spaced(0, lid, 2), outer_lid)
         )

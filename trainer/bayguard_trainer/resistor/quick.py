@@ -5,10 +5,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from bayguard.models.manifest import Input, ResistorManifest
+from bayguard.models.manifest import ResistorManifest
 from bayguard_trainer.export import export, write
+from bayguard_trainer.resistor.graphs import OUTPUT_UNITS, TOLERANCE_K, cool_inputs, heat_inputs
 from bayguard_trainer.resistor.reduced import HOTTEST_C, Outputs
-from bayguard_trainer.resistor.train import COOL_INPUTS, HEAT_INPUTS, OUTPUT_UNITS, TOLERANCE_K
 
 TIME_CONSTANT_S = 4.0
 RISE_K_PER_A2S = 170 / 26_845
@@ -30,7 +30,6 @@ def _outputs(state_c: Tensor) -> Outputs:
 
 
 def build(folder: Path) -> None:
-    cool_inputs = COOL_INPUTS | {"elapsed_s": Input(unit="s", low=0, high=LONGEST_STEP_S)}
     graphs = {
         name: export(
             module,
@@ -40,8 +39,8 @@ def build(folder: Path) -> None:
             TOLERANCE_K,
         )
         for name, module, inputs in (
-            ("cool", Cooling(), cool_inputs),
-            ("heat", Closing(), HEAT_INPUTS),
+            ("cool", Cooling(), cool_inputs(LONGEST_STEP_S)),
+            ("heat", Closing(), heat_inputs()),
         )
     }
     manifest = ResistorManifest(

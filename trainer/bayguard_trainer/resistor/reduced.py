@@ -1,16 +1,21 @@
 """The deployed model, as PyTorch modules: these are exported to ONNX as they stand."""
 
+import copy
+from collections.abc import Iterable, Iterator
+
 import torch
 from torch import Tensor, nn
 
-from bayguard_trainer.learning.network import perceptron, train
+from bayguard_trainer.learning.loop import Recipe, train
+from bayguard_trainer.learning.networks import perceptron
+from bayguard_trainer.learning.task import Rows, Task
 from bayguard_trainer.resistor.duty import REAL_AMBIENT_C
 from bayguard_trainer.resistor.heating import Heating, integral, rise
+from bayguard_trainer.resistor.samples import Samples
 from bayguard_trainer.resistor.stack import REFERENCE_C, Stack
 from bayguard_trainer.resistor.zones import DISC_ZONES, LAYERS, NAMES, RINGS, Zones
 
 HOTTEST_C = 700.0
-LONGEST_STEP_S = 300
 ZONE_ERROR_K = 0.03
 CORE, GAS = NAMES.index("ring 2 layer 0"), NAMES.index("gas")
 RELAXATIONS_S = (25.0, 120.0, 600.0)  # any step's response is a blend of these
@@ -19,13 +24,15 @@ Step = tuple[Tensor, Tensor, Tensor]  # state_c, ambient_c and elapsed_s
 Outputs = tuple[Tensor, Tensor, Tensor]
 
 
-def _least_squares(inputs: Tensor, targets: Tensor) -> Tensor:
+def _least_squares(parts: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
     """With a little ridge, which keeps the coefficients tame enough for float32."""
-    scale = inputs.square().mean(0).sqrt()
-    inputs = inputs / scale
-    gram = inputs.T @ inputs + 1e-9 * len(inputs) * torch.eye(len(scale))
-    coefficients: Tensor = torch.linalg.solve(gram, inputs.T @ targets)
-    return coefficients / scale[:, None]
+    gram = moments = torch.zeros(())
+    for inputs, targets in parts:
+        gram, moments = gram + inputs.T @ inputs, moments + inputs.T @ targets
+    scale = gram.diagonal().sqrt()[:, None]
+    gram = gram / scale / scale.T + 1e-9 * torch.eye(len(scale))
+    coefficients: Tensor = torch.linalg.solve(gram, moments / scale)
+    return coefficients / scale
 
 
 def _whitening(features: Tensor) -> Tensor:
@@ -41,8 +48,11 @@ class Readout(nn.Module):
     mean: Tensor
     candidates: Tensor
 
-    def __init__(self, zones: Zones, state_c: Tensor, hot_spot_c: Tensor, steps: int) -> None:
+    def __init__(
+        self, zones: Zones, rows: Samples, recipe: Recipe, seed: int, device: torch.device
+    ) -> None:
         super().__init__()
+        state_c, hot_spot_c = rows.state_c, rows.hot_spot_c
         mean = zones.capacity_j_k[:, None] * (torch.arange(len(NAMES)) < DISC_ZONES)[:, None]
         mean = mean / mean.sum()
         # Each candidate starts as one zone of the discs. It is fitted about the mean, so that a
@@ -54,22 +64,26 @@ class Readout(nn.Module):
         ]  # most often the middle's
         start = torch.eye(len(NAMES), dtype=torch.float64)[:, zone]
         whitening = _whitening(state_c @ about_mean)
-        shift = nn.Linear(len(NAMES), len(zone), bias=False, dtype=torch.float64)
-        nn.init.normal_(shift.weight, std=0.02)
+        shift = nn.Linear(len(NAMES), len(zone), bias=False)
+        nn.init.normal_(shift.weight, std=0.02, generator=torch.Generator().manual_seed(seed))
+        to_inputs = (about_mean @ whitening).float().to(device)
 
         def loss(shift_k: Tensor, wanted_k: Tensor) -> Tensor:
             gaps_k = shift_k - wanted_k
             # The soft maximum's gradient keeps the runners-up learning too.
-            soft_k = (gaps_k * 5).logsumexp(1) / 5
-            miss_k = gaps_k.amax(1).detach() + soft_k - soft_k.detach()
+            soft_k = (gaps_k * 5).logsumexp(-1) / 5
+            miss_k = gaps_k.amax(-1).detach() + soft_k - soft_k.detach()
             # Large weights would magnify the small errors in the state.
-            blur_k = ZONE_ERROR_K * (about_mean @ whitening @ shift.weight.T).norm(dim=0)
+            blur_k = ZONE_ERROR_K * (to_inputs @ shift.weight.T).norm(dim=0)
             return torch.add(miss_k.pow(4).mean(), blur_k.pow(4).mean())
 
-        inputs = state_c @ about_mean @ whitening
-        train(shift, loss, inputs, hot_spot_c - state_c @ start, steps)
+        tables = state_c @ about_mean @ whitening, hot_spot_c - state_c @ start
+        inputs, wanted_k = (table.float().to(device) for table in tables)
+        train(shift, loss, inputs, wanted_k, recipe, [seed])
         self.register_buffer("mean", mean)
-        self.register_buffer("candidates", start + about_mean @ whitening @ shift.weight.detach().T)
+        self.register_buffer(
+            "candidates", start + about_mean @ whitening @ shift.weight.detach().double().T
+        )
 
     def forward(self, state_c: Tensor) -> Outputs:
         return state_c, state_c @ self.mean, (state_c @ self.candidates).amax(1, keepdim=True)
@@ -105,8 +119,9 @@ class CoolingLaw(nn.Module):
     rates_per_s: Tensor
     coefficients: Tensor
 
-    def __init__(self, step: Step, change_k: Tensor) -> None:
+    def __init__(self, step: Step, change_k: Tensor, lean: bool) -> None:
         super().__init__()
+        self._lean = lean
         skin = [*NAMES[DISC_ZONES - LAYERS : DISC_ZONES], "electrode"]
         outside = ("enclosure", "air")
         self.register_buffer(
@@ -114,8 +129,9 @@ class CoolingLaw(nn.Module):
         )
         self.register_buffer("radiating", _links(*((zone, "enclosure") for zone in skin), outside))
         self.register_buffer("rates_per_s", -1 / torch.tensor(RELAXATIONS_S))
-        drivers, weight = self._drivers(*step), 1 / (1 + _largest(change_k))
-        self.register_buffer("coefficients", _least_squares(drivers * weight, change_k * weight))
+        parts = _in_parts(change_k, 1 / (1 + _largest(change_k)), *step)
+        weighted = ((self._drivers(*part) * weight, k * weight) for k, weight, *part in parts)
+        self.register_buffer("coefficients", _least_squares(weighted))
 
     def forward(self, state_c: Tensor, ambient_c: Tensor, elapsed_s: Tensor) -> Tensor:
         return self._drivers(state_c, ambient_c, elapsed_s) @ self.coefficients
@@ -124,10 +140,15 @@ class CoolingLaw(nn.Module):
         all_c = torch.cat([state_c, ambient_c], dim=1)
         film_k = all_c @ self.convecting
         glow = ((all_c + 273.15) / 300).square().square() @ self.radiating
-        drivers = torch.cat([state_c - ambient_c, film_k * film_k.abs() ** (1 / 3), glow], dim=1)
+        film = film_k.abs() ** (1 / 3)
+        drivers = torch.cat([state_c - ambient_c, film_k * film, glow], dim=1)
         relaxed = 1 - torch.exp(elapsed_s * self.rates_per_s)
-        # The properties of the discs and of the gas change with temperature, to first order.
-        blend = torch.cat([relaxed, *(relaxed * state_c[:, z : z + 1] for z in (CORE, GAS))], dim=1)
+        # The properties of the discs and of the gas change with temperature. In a stack that cools
+        # fast, that shows to second order, and so do the films on the stack and on the wall.
+        factors = [state_c[:, zone : zone + 1] for zone in (CORE, GAS)]
+        if not self._lean:
+            factors += [*(each * each for each in factors), film[:, :1], film[:, -2:-1]]
+        blend = torch.cat([relaxed, *(relaxed * each for each in factors)], dim=1)
         return (blend[:, :, None] * drivers[:, None]).flatten(1)
 
 
@@ -147,32 +168,38 @@ class CorrectedLaw(nn.Module):
     centre: Tensor
     whitening: Tensor
     bound: Tensor
+    network: nn.Module
 
-    def __init__(self, law: CoolingLaw, step: Step, change_k: Tensor, steps: int) -> None:
+    def __init__(self, law: CoolingLaw, rows: Samples) -> None:
         super().__init__()
-        self.law = law
-        lawful_k = law(*step)
-        scale_k, missed_k = _largest(lawful_k) + 1e-9, change_k - lawful_k
-        features = self._features(*step)
+        self.law, features = law, self._features(*rows.step)
         self.register_buffer("centre", features.mean(0))
         self.register_buffer("whitening", _whitening(features))
-        self.register_buffer("bound", (missed_k / scale_k).abs().quantile(0.999, dim=0))
-        self.network = nn.Sequential(
-            perceptron(len(self.centre), 96, 96, len(NAMES)), nn.Hardtanh()
-        )
+        self.register_buffer("bound", self._missed(rows)[0].abs().quantile(0.999, dim=0))
 
+    def task(self, rows: Samples, device: torch.device) -> Task:
+        """To learn what the law misses, as shares of the bound."""
+        missed, scale_k = self._missed(rows)
         # An error that fades in a minute matters less than one that adds up for hours.
-        weight = (scale_k / (scale_k + 2)).float()
-        bound = (self.bound / self.bound.median()).float()
+        weight, usual = scale_k / (scale_k + 2), self.bound.median()
+        inputs = torch.cat([self._whitened(self._features(*rows.step)), weight], dim=1).float()
+        targets = (missed / usual * weight).float()
+        training, validation = (
+            Rows(inputs[each], targets[each]) for each in (~rows.validates, rows.validates)
+        )
+        bound = (self.bound / usual).float()
+        return Task(lambda: _Weighted(len(self.centre), bound), training, validation, device)
 
-        def loss(shares: Tensor, wanted: Tensor) -> Tensor:
-            wanted, weight = wanted.tensor_split([-1], dim=1)
-            return nn.functional.smooth_l1_loss(
-                shares * weight * bound, wanted * weight * bound, beta=0.02
-            )
+    def corrected_by(self, trained: nn.Module) -> "CorrectedLaw":
+        corrected = copy.deepcopy(self)
+        corrected.network = nn.Sequential(trained.get_submodule("network"), nn.Hardtanh())
+        return corrected
 
-        targets = torch.cat([(missed_k / scale_k / self.bound).float(), weight], dim=1)
-        train(self.network[0], loss, self._whitened(features).float(), targets, steps)
+    def _missed(self, rows: Samples) -> tuple[Tensor, Tensor]:
+        """As a share of the law's largest change, and that change."""
+        lawful_k = torch.cat([self.law(*part) for part in _in_parts(*rows.step)])
+        scale_k = _largest(lawful_k) + 1e-9
+        return (rows.change_k - lawful_k) / scale_k, scale_k
 
     def forward(self, *step: Tensor) -> Tensor:
         lawful_k: Tensor = self.law(*step)
@@ -187,6 +214,26 @@ class CorrectedLaw(nn.Module):
         excess_k = state_c - ambient_c
         distance_k = _largest(excess_k) + 1
         return torch.cat([excess_k / distance_k, distance_k.log(), ambient_c, elapsed_s], dim=1)
+
+
+class _Weighted(nn.Module):
+    """For training: its last input is the weight of its row."""
+
+    bound: Tensor
+
+    def __init__(self, inputs: int, bound: Tensor) -> None:
+        super().__init__()
+        self.network = perceptron(inputs, 96, 96, len(bound))
+        self.register_buffer("bound", bound)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        shares: Tensor = self.network(inputs[..., :-1])
+        return shares * inputs[..., -1:] * self.bound
+
+
+def _in_parts(*tables: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """The drivers of all rows at once would take gigabytes."""
+    return zip(*(table.split(2000) for table in tables), strict=True)
 
 
 def _largest(table: Tensor) -> Tensor:

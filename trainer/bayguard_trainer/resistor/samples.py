@@ -9,11 +9,11 @@ from torch import Tensor
 from tqdm import tqdm
 
 from bayguard_trainer.resistor.duty import Duty, simulate
-from bayguard_trainer.resistor.reduced import LONGEST_STEP_S
 from bayguard_trainer.resistor.solver import Solver
 from bayguard_trainer.resistor.zones import NAMES, Zones
 
 INTERVAL_S = 10
+VALIDATES_EVERY = 10  # runs
 NUDGES_PER_MINUTE = 0.04
 NUDGE_K = 0.3
 
@@ -24,16 +24,25 @@ class Samples(NamedTuple):
     elapsed_s: Tensor
     change_k: Tensor
     hot_spot_c: Tensor
+    validates: Tensor
+
+    @property
+    def step(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.state_c, self.ambient_c, self.elapsed_s
 
 
-def sample(solver: Solver, zones: Zones, duty: Duty, rng: Generator, rows: int) -> Samples:
+def sample(
+    solver: Solver, zones: Zones, duty: Duty, rng: Generator, rows: int, longest_s: int
+) -> Samples:
     per_minute = 60 // INTERVAL_S
     intervals, runs = len(duty.i2t_a2s) * per_minute, len(duty.stack_c)
     # Natural runs never leave a few patterns of temperature, but a running model's own errors do.
     # Unless it has seen how any other pattern fades, it magnifies them.
     nudged = rng.random(duty.i2t_a2s.shape) < NUDGES_PER_MINUTE
     nudges = (
-        torch.tensor(rng.normal(0, NUDGE_K, (runs, len(NAMES))) * chosen[:, None])[:, zones.of_node]
+        torch.tensor(rng.normal(0, NUDGE_K, (runs, len(NAMES))) * chosen[:, None]).to(
+            solver.device
+        )[:, zones.of_node]
         for chosen in nudged
     )
     states, hot_spots = [], []
@@ -53,14 +62,15 @@ def sample(solver: Solver, zones: Zones, duty: Duty, rng: Generator, rows: int) 
     # The agent starts a step at every closing, so those moments are drawn more often.
     odds = 1 + 12.0 * begins.ravel()
     first, run = np.divmod(rng.choice(odds.size, rows, p=odds / odds.sum()), runs)
-    last = np.minimum(first + rng.integers(LONGEST_STEP_S // INTERVAL_S, size=rows), intervals - 1)
+    last = np.minimum(first + rng.integers(longest_s // INTERVAL_S, size=rows), intervals - 1)
     first, last, run = (
         index[spell[first, run] == spell[last, run]] for index in (first, last, run)
     )
     return Samples(
-        state_c=starts_c[first, run],
+        state_c=starts_c[first, run].cpu(),
         ambient_c=torch.tensor(duty.ambient_c[first // per_minute, run, None]),
         elapsed_s=torch.tensor((last + 1.0 - first)[:, None] * INTERVAL_S),
-        change_k=ends_c[last, run] - starts_c[first, run],
-        hot_spot_c=torch.stack(hot_spots)[first, run, None],
+        change_k=(ends_c[last, run] - starts_c[first, run]).cpu(),
+        hot_spot_c=torch.stack(hot_spots)[first, run, None].cpu(),
+        validates=torch.tensor(run % VALIDATES_EVERY == 0),
     )

@@ -1,7 +1,9 @@
-"""A resistor stack: its geometry and materials. The defaults are the paper's stack."""
+"""A resistor stack: its geometry and materials."""
 
 import math
 from dataclasses import dataclass
+
+import numpy as np
 
 REFERENCE_C = 20.0  # properties are given here; the solver works in kelvin above it
 REFERENCE_K = 293.15
@@ -20,32 +22,29 @@ class Material:
 
 @dataclass(frozen=True)
 class Stack:
-    # Given by the paper.
-    discs: int = 35
-    outer_radius_m: float = 0.076
-    inner_radius_m: float = 0.017
-    thickness_m: float = 0.0254
-    disc_resistance_ohm: float = 5.0
-    gas_density_kg_m3: float = 30.0
-    rod: Material = Material(2290, 789.52, 0.5)
+    discs: int
+    outer_radius_m: float
+    inner_radius_m: float
+    thickness_m: float
+    disc_resistance_ohm: float
+    disc: Material
+    resistance_slope_per_k: float  # of its logarithm
+    emissivity: float
 
-    # Not in the paper: first guesses, of which heat_run.fit adjusts some.
-    disc: Material = Material(2250, 800, 4.0, 1.3e-3, -5e-4)
-    resistance_slope_per_k: float = -1e-3  # of its logarithm
-    emissivity: float = 0.8
-    convection_share: float = 0.6  # of a free cylinder's: shields and supports hinder the flow
+    rod: Material
+    rod_contact_w_m2_k: float
+    electrode: Material
+    electrode_thickness_m: float
+    electrode_contact_w_m2_k: float
 
-    # Not in the paper: assumed.
-    electrode: Material = Material(8960, 385, 400, 2.5e-4, -1.7e-4)
-    electrode_thickness_m: float = 0.006
-    electrode_contact_w_m2_k: float = 2000
-    rod_contact_w_m2_k: float = 100
-    steel: Material = Material(7850, 470, 45, 7e-4, -4e-4)
-    enclosure_radius_m: float = 0.22
-    enclosure_wall_m: float = 0.006
-    end_gap_m: float = 0.1
-    inner_emissivity: float = 0.3
-    outer_emissivity: float = 0.85
+    gas_density_kg_m3: float
+    convection_share: float  # of a free cylinder's: shields and supports hinder the flow
+    steel: Material
+    enclosure_radius_m: float
+    enclosure_wall_m: float
+    end_gap_m: float
+    inner_emissivity: float
+    outer_emissivity: float
 
     @property
     def length_m(self) -> float:
@@ -60,3 +59,10 @@ class Stack:
         """Of all discs together."""
         volume_m3 = math.pi * (self.outer_radius_m**2 - self.inner_radius_m**2) * self.length_m
         return volume_m3 * self.disc.density_kg_m3 * self.disc.heat_capacity_j_kg_k
+
+    def i2t_a2s(self, rise_k: float) -> float:
+        """What a current needs to warm it by this much, from 20 °C."""
+        rises_k = np.linspace(0, rise_k, 50)
+        capacity_j_k = self.disc_capacity_j_k * (1 + self.disc.heat_capacity_slope_per_k * rises_k)
+        resistance_ohm = self.resistance_ohm * np.exp(self.resistance_slope_per_k * rises_k)
+        return float(np.trapezoid(capacity_j_k / resistance_ohm, rises_k))

@@ -1,49 +1,39 @@
-"""From solver runs to a checked resistor model."""
+"""From a spec to a checked resistor model."""
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
+from pydantic import TypeAdapter
+from torch import nn
 
 from bayguard.errors import CheckError
-from bayguard.models.manifest import Input, ResistorManifest
 from bayguard.models.resistor import ResistorModel
-from bayguard_trainer.export import Exported, export, write
-from bayguard_trainer.resistor import duty
+from bayguard_trainer.export import Exported, write
+from bayguard_trainer.learning.loop import Recipe
+from bayguard_trainer.learning.losses import Loss
+from bayguard_trainer.learning.search import Search
+from bayguard_trainer.resistor import duty, heat_run, report
+from bayguard_trainer.resistor.convergence import longest_step_s
 from bayguard_trainer.resistor.evaluate import Truth
-from bayguard_trainer.resistor.reduced import (
-    HOTTEST_C,
-    LONGEST_STEP_S,
-    Closing,
-    Cooling,
-    CoolingLaw,
-    CorrectedLaw,
-    Readout,
-)
+from bayguard_trainer.resistor.graphs import Assembly
+from bayguard_trainer.resistor.reduced import CoolingLaw, CorrectedLaw, Readout
 from bayguard_trainer.resistor.samples import Samples, sample
 from bayguard_trainer.resistor.solver import Solver
+from bayguard_trainer.resistor.spec import Spec
 from bayguard_trainer.resistor.stack import Stack
-from bayguard_trainer.resistor.zones import ENCLOSURE_ZONES, STACK_ZONES, Zones
+from bayguard_trainer.resistor.zones import Zones
+from bayguard_trainer.stages import Stages
 
 TARGETS_K = {
     "one_closing": {"mae_k": 0.03, "max_k": 0.5},
     "day": {"max_k": 0.5, "hot_spot_max_k": 0.5},
 }
-
-STATE = Input(unit="°C", low=duty.REAL_AMBIENT_C[0], high=HOTTEST_C)
-COOL_INPUTS = {
-    "state_c": STATE,
-    "ambient_c": Input(unit="°C", low=duty.REAL_AMBIENT_C[0], high=duty.PAPER_RANGE_C[1]),
-    "elapsed_s": Input(unit="s", low=0, high=LONGEST_STEP_S),
-}
-HEAT_INPUTS = {
-    "state_c": STATE,
-    "i2t_a2s": Input(unit="A²s", low=0, high=45e3),
-    "by_voltage": Input(unit="0 or 1", low=0, high=1),
-}
-OUTPUT_UNITS = {"next_state_c": "°C", "mean_c": "°C", "hot_spot_c": "°C"}
-TOLERANCE_K = 0.05  # another processor may round a few activations the other way
+STACK_FILE, STACK = "stack.json", TypeAdapter(Stack)
+SMOOTH_WITHIN = 0.02  # of the correction's bound, which is about its usual error
 
 
 @dataclass(frozen=True)
@@ -52,77 +42,133 @@ class Effort:
     test_share: float = 0.3
     shifts: int = 640
     days: int = 128
-    rows: int = 300_000
-    steps: int = 60_000
+    rows: int = 240_000
+    steps: int = 48_000
+    trials: int = 30  # of RSL's parameters
 
 
-def train(folder: Path, stack: Stack, seed: int, effort: Effort) -> ResistorManifest:
-    solver = Solver(stack)
-    graphs, law_alone = _fit(solver, seed, effort)
-    manifest = ResistorManifest(
+class Job(NamedTuple):
+    seed: int
+    device: torch.device
+    storage: str | None = None
+    lean: bool = False
+    effort: Effort = Effort()
+
+    @property
+    def longest_step_s(self) -> int:
+        return 300 if self.lean else 120
+
+
+def train(folder: Path, spec: Spec, job: Job) -> ResistorModel:
+    """A model that misses a target is not written, but its report is, beside its stages."""
+    folder = folder.resolve()
+    work = folder.with_name(f"{folder.name}.partial")
+    stages = Stages(work, spec, job._replace(storage=None))
+    fit = stages.run("fitting the heat run", partial(heat_run.fit, spec))
+    print(*fit.told(), sep="\n", flush=True)
+    solver = Solver(fit.stack, step_s=longest_step_s(fit.stack), device=job.device)
+    trainer = _Trainer(solver, job, stages)
+
+    contest = stages.run("comparing the losses", trainer.contest)
+    loss = min(contest, key=lambda each: contest[each])
+    cooling = stages.run(f"training with {loss.name}", partial(trainer.final, loss))
+    assembly = trainer.assembly
+    plain = assembly.model(assembly.cooling(trainer.law.law))
+    truths, errors = {}, {}
+    for kind, runs in (
+        (duty.one_closing, round(job.effort.runs * job.effort.test_share)),
+        (duty.day, job.effort.days),
+        (duty.rough_shift, job.effort.days),
+    ):
+        name = kind.__name__
+        truths[name] = truth = trainer.truth(kind, "test", runs)
+        errors[name] = truth.score(assembly.model(cooling))
+        errors[f"{name}_without_network"] = truth.score(plain)
+
+    model = assembly.model(
+        cooling,
         trained_on=(
-            f"Simulated data, not checked against a breaker: finite-element runs (seed {seed}) "
-            f"of {stack}"
+            f"Simulated data, not checked against a breaker: finite-element runs (seed {job.seed}, "
+            f"loss {loss}) of {fit.stack}"
         ),
-        graphs={name: graph.entry for name, graph in graphs.items()},
-        errors={},
-        stack_zones=STACK_ZONES,
-        enclosure_zones=ENCLOSURE_ZONES,
+        errors=errors,
         time_constant_s=_time_constant_s(solver),
-        error_k=0,
+        error_k=max(errors[case]["hot_spot_max_k"] for case in ("day", "rough_shift")),
     )
-
-    rng = duty.stream("test", seed)
-    model = ResistorModel(manifest, {name: graph.graph for name, graph in graphs.items()})
-    plain = ResistorModel(manifest, {"heat": graphs["heat"].graph, "cool": law_alone.graph})
-    errors: dict[str, dict[str, float]] = {}
-    for name, cases in {
-        "one_closing": duty.one_closing(rng, round(effort.runs * effort.test_share)),
-        "day": duty.day(rng, effort.days),
-        "rough_shift": duty.rough_shift(rng, effort.days),
-    }.items():
-        truth = Truth.solve(solver, cases)
-        errors |= {name: truth.score(model), f"{name}_without_network": truth.score(plain)}
-
-    for case, targets_k in TARGETS_K.items():
-        for figure, target_k in targets_k.items():
-            if errors[case][figure] > target_k:
-                raise CheckError(
-                    f"not written: {case} has {figure} {errors[case][figure]}, over {target_k}"
-                )
-    error_k = max(errors[case]["hot_spot_max_k"] for case in ("day", "rough_shift"))
-    manifest = manifest.model_copy(update={"errors": errors, "error_k": error_k})
-    write(folder, manifest, graphs)
-    return manifest
+    missed = [
+        f"{case} has {figure} {errors[case][figure]}, over {target_k}"
+        for case, targets_k in TARGETS_K.items()
+        for figure, target_k in targets_k.items()
+        if not errors[case][figure] <= target_k
+    ]
+    page = report.render(spec, fit, solver, model, truths["day"], contest, missed)
+    if missed:
+        (work / report.FILE_NAME).write_text(page, encoding="utf-8")
+        raise CheckError(f"not written: {'; '.join(missed)}. See {work / report.FILE_NAME}")
+    write(folder, model.manifest, {"cool": cooling, "heat": assembly.closing})
+    (folder / STACK_FILE).write_bytes(STACK.dump_json(fit.stack, indent=1) + b"\n")
+    (folder / report.FILE_NAME).write_text(page, encoding="utf-8")
+    stages.clear()
+    return model
 
 
-def _fit(solver: Solver, seed: int, effort: Effort) -> tuple[dict[str, Exported], Exported]:
-    """The model's graphs, and its cooling graph without the network."""
-    torch.manual_seed(seed)
-    rng, zones = duty.stream("training", seed), Zones(solver)
-    duties = (
-        duty.one_closing(rng, round(effort.runs * (1 - effort.test_share))),
-        duty.rough_shift(rng, effort.shifts),
-        duty.day(rng, effort.days),
-    )
-    parts = [sample(solver, zones, each, rng, effort.rows) for each in duties]
-    rows = Samples(*map(torch.cat, zip(*parts, strict=True)))
-    step = rows.state_c, rows.ambient_c, rows.elapsed_s
+class _Trainer:
+    def __init__(self, solver: Solver, job: Job, stages: Stages) -> None:
+        self._solver, self._job, self._stages = solver, job, stages
+        effort, zones = job.effort, Zones(solver)
 
-    readout = Readout(zones, rows.state_c, rows.hot_spot_c, effort.steps)
-    law = CoolingLaw(step, rows.change_k)
-    corrected = CorrectedLaw(law, step, rows.change_k, effort.steps)
+        def solve(kind: duty.Kind, runs: int) -> Samples:
+            rng = duty.stream("training", job.seed, kind)
+            cases = kind(rng, runs).suited(solver.stack)
+            return sample(solver, zones, cases, rng, effort.rows, job.longest_step_s)
 
-    chosen = torch.randint(len(rows.state_c), (20_000,))
-    steps = [table[chosen] for table in step]
-    i2t_a2s = HEAT_INPUTS["i2t_a2s"].high * torch.rand(len(chosen), 1)
-    closings = [steps[0], i2t_a2s, torch.randint_like(i2t_a2s, 2)]
-    return {
-        "cool": export(Cooling(corrected, readout), COOL_INPUTS, OUTPUT_UNITS, steps, TOLERANCE_K),
-        "heat": export(
-            Closing(solver.stack, zones, readout), HEAT_INPUTS, OUTPUT_UNITS, closings, TOLERANCE_K
-        ),
-    }, export(Cooling(law, readout), COOL_INPUTS, OUTPUT_UNITS, steps, TOLERANCE_K)
+        parts = [
+            stages.run(f"solving {kind.__name__} for training", partial(solve, kind, runs))
+            for kind, runs in (
+                (duty.one_closing, round(effort.runs * (1 - effort.test_share))),
+                (duty.rough_shift, effort.shifts),
+                (duty.day, effort.days),
+            )
+        ]
+        rows = Samples(*map(torch.cat, zip(*parts, strict=True)))
+        readout = stages.run(
+            "learning the hot spot",
+            partial(Readout, zones, rows, Recipe(effort.steps), job.seed, job.device),
+        )
+        some = Samples(*(table[~rows.validates][::2] for table in rows))
+        law = stages.run(
+            "fitting the cooling law", partial(CoolingLaw, some.step, some.change_k, job.lean)
+        )
+        self.law = CorrectedLaw(law, rows)
+        self._task = self.law.task(rows, job.device)
+        self.assembly = Assembly(solver.stack, zones, readout, rows, job.seed)
+
+    def truth(self, kind: duty.Kind, purpose: duty.Purpose, runs: int) -> Truth:
+        cases = kind(duty.stream(purpose, self._job.seed, kind), runs).suited(self._solver.stack)
+        name = f"solving {kind.__name__} for {purpose}"
+        return self._stages.run(name, partial(Truth.solve, self._solver, cases))
+
+    def contest(self) -> dict[Loss, float]:
+        """Each loss's mean error in kelvin after a shorter training, as the agent would run it."""
+        job, steps = self._job, self._job.effort.steps
+        search = Search(f"resistor {self._stages.key}", job.seed, 6, job.effort.trials, job.storage)
+        rsl = self._stages.run(
+            "searching for RSL", partial(self._task.tuned_rsl, Recipe(steps // 80), search)
+        )
+        losses = [Loss("MSE"), Loss("smooth L1", (SMOOTH_WITHIN,)), Loss("MAE"), rsl]
+        networks = self._task.fit([(loss, job.seed) for loss in losses], Recipe(steps // 8))
+        days = self.truth(duty.day, "validation", math.ceil(job.effort.days / 4))
+        return {
+            loss: days.score(self.assembly.model(self._exported(network)))["mae_k"]
+            for loss, network in zip(losses, networks, strict=True)
+        }
+
+    def final(self, loss: Loss) -> Exported:
+        [network] = self._task.fit([(loss, self._job.seed)], Recipe(self._job.effort.steps))
+        return self._exported(network)
+
+    def _exported(self, network: nn.Module) -> Exported:
+        return self.assembly.cooling(self.law.corrected_by(network))
 
 
 def _time_constant_s(solver: Solver) -> float:

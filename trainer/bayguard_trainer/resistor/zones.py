@@ -35,10 +35,10 @@ class Zones:
             rod=DISC_ZONES + rod_part,
             **{name: NAMES.index(name) for name in ("electrode", *ENCLOSURE_ZONES)},
         )
-        self.of_node = torch.tensor(zone).long()
+        self.of_node = torch.tensor(zone, device=solver.device).long()
         capacity_j_k = nn.functional.one_hot(self.of_node) * solver.capacity_j_k[:, None]
-        self.capacity_j_k = capacity_j_k.sum(0)
-        self._shares = capacity_j_k / self.capacity_j_k
+        self.capacity_j_k = capacity_j_k.sum(0).cpu()
+        self._shares = capacity_j_k / capacity_j_k.sum(0)
         self._slope_per_k = solver.capacity_slope_per_k @ self._shares
 
     def __call__(self, field: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""The papers' comparisons, run again and printed beside their results."""
