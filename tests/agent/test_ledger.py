@@ -56,3 +56,11 @@ def test_a_sender_that_repeats_one_count_neither_grows_the_ledger_nor_loses_heat
     assert designs == [False] * 3 + [True] * 6
     assert len(closing.waveforms) == 4
     assert ledger.booking(closing, MATCH_S).measured_a2s == (900, 300, 0)
+
+
+def test_rule_5_a_closing_spans_its_poles_steps_and_not_its_early_evidence():
+    ledger = Ledger()
+    ledger.witness("edge", "ABC", 0, 0, MATCH_S)
+    ledger.step(10, 1, 9.9, True, MATCH_S, "A")
+    closing = ledger.step(10.5, 1, 10.4, True, MATCH_S, "B")
+    assert (closing.since_s, closing.at_s, closing.stepped) == (9.9, 10.5, {"A", "B"})

@@ -194,3 +194,38 @@ def test_rule_4_a_stream_is_prompt_so_what_it_shows_later_is_another_closing(bay
 def test_rule_7_a_record_needs_a_model(bay):
     bay.site.breakers.clear()
     assert bay.site.read_sighting(0, "q1", None).doubt == "cannot be booked without a model"
+
+
+@pytest.mark.parametrize(
+    ("error_s", "doubt"), [(-1.96, None), (1.96, None), (-2.04, NO_FIT), (2.04, NO_FIT)]
+)
+def test_rule_5_a_stream_has_no_offset_and_two_seconds_of_tolerance(bay, error_s, doubt):
+    bay.step(10), bay.step(20)
+    verdict = record(bay, 21, 10 + error_s, (170, "dead", "dead"), 0, "stream")
+    assert verdict[:2] == (doubt, 2 if doubt else 1)
+
+
+def test_rule_5_the_same_time_with_other_samples_is_no_repeat(bay):
+    bay.step(10)
+    assert record(bay, 11, 10.34).clock_offset_s == 3600.3
+    assert record(bay, 12, 10.34, (9000, 170, 170)).closing == 1
+    assert bay.booked() == ["design light light"]
+
+
+def test_rule_5_with_a_counter_for_each_pole_a_record_cannot_free_one_that_stepped(tmp_path):
+    points = dict.fromkeys("abc", '{ table = "input", address = 0, type = "uint16" }')
+    counter = '{ A = "io.a", B = "io.b", C = "io.c" }'
+    bay = Bay(tmp_path, points, counter=counter, records='{ folder = ".", clock_offset_s = 3600 }')
+    bay.at(10, a=1, b=1)
+    record(bay, 11, 10, (170, "live", "live"))
+    bay.at(50)
+    assert (bay.booked(), bay.alarms()) == (["light design none"], set())
+
+
+def test_rule_5_a_settled_booking_is_topped_up_once(bay):
+    bay.step(10)
+    bay.waveform(11)
+    bay.at(9000)
+    for name in ("doubtful", "again"):
+        bay.waveform(9000, flaw="zeros", count=1, name=name)
+        assert bay.booked() == ["design none none"]

@@ -202,3 +202,17 @@ def test_a_restart_keeps_an_alarm_until_every_poles_signal_is_back(make):
     site.read(12, {"io.ia": Reading(0, 12, 99)})
     site.report_breaker(12, "q1"), site.report_breaker(15, "q1")
     assert "current_lost" in site.alarms.standing("q1")
+
+
+def test_rule_4_a_count_an_edge_and_a_current_are_one_closing(make):
+    bay = make(position="z", **CURRENT)
+    bay.at(10, closings=1, za=1, zb=1, ia=300)
+    assert len(bay.closings()) == 1
+    bay.at(10.5, za=0), bay.at(11, za=1)
+    assert len(bay.closings()) == 2
+
+
+def test_reading_often_does_not_hasten_the_load(make):
+    bay = make(**CURRENT)
+    allowances_k(bay, 6000, *[0] * 9)
+    assert bay.site.breakers["q1"].tracker.load_k == 0

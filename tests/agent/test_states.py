@@ -94,7 +94,7 @@ def test_the_interval_needs_no_forecast(bay, monkeypatch):
     assert (bay.at(100)["wait_s"], forecasts) == (90, [])
 
 
-@pytest.mark.parametrize("first", ["read", "waveform", "decide", "report", "snapshot"])
+@pytest.mark.parametrize("first", ["read", "waveform", "record", "decide", "report", "snapshot"])
 def test_rule_7_a_model_that_fails_in_service_blocks(bay, monkeypatch, first):
     def fail(*_):
         raise ModelError("not finite")
@@ -104,6 +104,7 @@ def test_rule_7_a_model_that_fails_in_service_blocks(bay, monkeypatch, first):
     {
         "read": lambda: site.read(1000, {"io.ambient": Reading(20, 0, 1)}),
         "waveform": lambda: site.read_waveform(1000, "q1", None),
+        "record": lambda: site.read_sighting(1000, "q1", None),
         "decide": lambda: site.decide(1000, "q1"),
         "report": lambda: site.report_breaker(1000, "q1"),
         "snapshot": site.snapshot,

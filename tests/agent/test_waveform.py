@@ -198,3 +198,12 @@ def test_a_current_for_under_half_an_insertion_is_noise(samples, closings):
 def test_the_offset_is_that_of_the_last_cycle():
     found = after_quiet(RAMP_A, quiet=[*[40] * 29, *[0] * 11])
     assert found.i2t_a2s == bound_a2s([0, 0, 0, 0, *RAMP_A[:13]])
+
+
+@pytest.mark.parametrize(
+    ("flowing_ms", "lasts_s", "bypassed"), [(30, 0.013, False), (8, 0.008, True), (3, 0.003, True)]
+)
+def test_rule_5_the_time_and_the_energy_that_are_booked(flowing_ms, lasts_s, bypassed):
+    found = after_quiet([*RAMP_A[:flowing_ms], *[9000] * 20])
+    assert (found.lasts_s, found.bypassed) == (pytest.approx(lasts_s), bypassed)
+    assert found.booked_a2s(RATINGS) == (RATINGS.design_a2s if flowing_ms < 7 else found.i2t_a2s)

@@ -26,7 +26,7 @@ from bayguard_trainer.resistor.spec import reference_stack
 
 SEEDS, WIDTH, BATCH, RATE = 5, 256, 8, 1e-4
 TEST_SHARE, VALIDATION_SHARE = 0.3, 0.1  # the second is of the rest
-BRISK = Recipe(steps=6000, batch=64, rate=1e-2)
+BRISK = Recipe(steps=4000, batch=32, rate=4e-3)
 METRICS = "MAE, K", "MSE", "RMSE", "MAPE, %", "R²"
 TABLE_5 = {
     "LSTM": {
@@ -87,6 +87,7 @@ class Dataset:
         trained = round(tested * (1 - VALIDATION_SHARE))
         inputs = np.column_stack([stack_c, ambient_c, current_a])
         inputs = (inputs - inputs[:trained].mean(0)) / np.maximum(inputs[:trained].std(0), 1)
+        inputs[:, 2:] /= len(sample) ** 0.5  # or the current would outweigh the two temperatures
         scale_k = float(solved_c[:trained].std())
         targets = (solved_c - solved_c[:trained].mean()) / scale_k
         tables = (
