@@ -1,7 +1,7 @@
 """Keeps the result of each stage of a long job, so that an interrupted one resumes."""
 
+import contextlib
 import hashlib
-import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -36,4 +36,7 @@ class Stages:
         return result
 
     def clear(self) -> None:
-        shutil.rmtree(self._folder)
+        for path in self._folder.glob(f"{'[0-9a-f]' * len(self.key)} *"):
+            path.unlink()
+        with contextlib.suppress(OSError):  # it holds something of the user's
+            self._folder.rmdir()

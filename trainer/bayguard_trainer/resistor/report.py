@@ -98,7 +98,7 @@ def _field(solver: Solver) -> Figure:
         gas_c, wall_c = (nodes_c[solver.mesh.nodes[name]].mean() for name in ("gas", "enclosure"))
         axes.set_title(f"{minutes} min: gas {gas_c:.0f} °C, enclosure {wall_c:.0f} °C", fontsize=10)
         axes.set(xlabel="radius, mm", ylabel="from the middle, mm")
-        figure.colorbar(shade, format="%.0f", label="°C")
+        figure.colorbar(shade, format="%.1f", label="°C")
     return figure
 
 

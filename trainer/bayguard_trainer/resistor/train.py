@@ -108,6 +108,7 @@ def train(folder: Path, spec: Spec, job: Job) -> ResistorModel:
     write(folder, model.manifest, {"cool": cooling, "heat": assembly.closing})
     (folder / STACK_FILE).write_bytes(STACK.dump_json(fit.stack, indent=1) + b"\n")
     (folder / report.FILE_NAME).write_text(page, encoding="utf-8")
+    (work / report.FILE_NAME).unlink(missing_ok=True)
     stages.clear()
     return model
 
