@@ -74,7 +74,7 @@ def test_real_records_drop_and_restore_the_permit(python, rig):
         rig.module.closings = count
         until(lambda: not rig.module.permit)
         show("counted")
-        [segment] = comtrade.read(path, ["5", "6", "7"], "utf-8")
+        [segment] = comtrade.read(path, ["5", "6", "7"], "utf-8").segments
         samples = {
             "sample_rate_hz": segment.rate_hz,
             "current_a": segment.currents_a[index].round(2).tolist(),

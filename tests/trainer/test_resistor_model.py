@@ -96,7 +96,7 @@ def test_a_users_model_is_written_only_if_good_and_is_the_same_if_resumed(
 
     page = (tmp_path / "model/report.html").read_text()
     assert (page.count("<img"), "assumed, for want of a heat run" in page) == (3, True)
-    i2t_a2s, *waits_min = re.findall(r"<td>(.*?)</td>", page.partition('id="waits"')[2])[15:20]
+    i2t_a2s, *waits_min = re.findall(r"<td>(.*?)</td>", page.partition('id="waits"')[2])[10:15]
     ratings = {"limit_c": 300, "design_current_a": 1000, "design_i2t_a2s": i2t_a2s}
     assert (
         agent(["check", "--config", str(configure(tmp_path, resistor='"model"', **ratings))]) == 0

@@ -144,7 +144,7 @@ def test_a_narrow_enclosure_gets_a_shorter_step_or_is_refused(tmp_path):
             loaded(tmp_path, text.replace("end_gap_mm = 100", "end_gap_mm = 5")).stack()
         )
 
-    assert (step_s(440, 0.2), step_s(220, 1) < 10) == (10, True)
+    assert (step_s(440, 0.2), step_s(190, 1)) == (10, 5)
     with pytest.raises(CheckError, match=r"enclosure\.inner_diameter_mm"):
         step_s(162, 1.5)
 
@@ -152,4 +152,4 @@ def test_a_narrow_enclosure_gets_a_shorter_step_or_is_refused(tmp_path):
 def test_the_i2t_for_a_rise_gives_that_rise():
     solver = Solver(spec.load(EXAMPLES / "wide.toml").stack(), 1)
     field = solver.heat(solver.start(20, 20), solver.stack.i2t_a2s(200), False)
-    assert solver.mean_c(field) == pytest.approx(torch.tensor(220), abs=0.05)
+    assert float(solver.mean_c(field)) == pytest.approx(220, abs=0.05)
