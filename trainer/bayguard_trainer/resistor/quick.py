@@ -7,8 +7,14 @@ from torch import Tensor, nn
 
 from bayguard.models.manifest import ResistorManifest
 from bayguard_trainer.export import export, write
-from bayguard_trainer.resistor.graphs import OUTPUT_UNITS, TOLERANCE_K, cool_inputs, heat_inputs
-from bayguard_trainer.resistor.reduced import HOTTEST_C, Outputs
+from bayguard_trainer.resistor.graphs import (
+    HOTTEST_C,
+    OUTPUT_UNITS,
+    TOLERANCE_K,
+    cool_inputs,
+    heat_inputs,
+)
+from bayguard_trainer.resistor.reduced import Outputs
 
 TIME_CONSTANT_S = 4.0
 RISE_K_PER_A2S = 170 / 26_845

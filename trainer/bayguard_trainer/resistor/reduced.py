@@ -15,7 +15,6 @@ from bayguard_trainer.resistor.samples import Samples
 from bayguard_trainer.resistor.stack import REFERENCE_C, Stack
 from bayguard_trainer.resistor.zones import DISC_ZONES, LAYERS, NAMES, RINGS, Zones
 
-HOTTEST_C = 700.0
 ZONE_ERROR_K = 0.03
 CORE, GAS = NAMES.index("ring 2 layer 0"), NAMES.index("gas")
 RELAXATIONS_S = (25.0, 120.0, 600.0)  # any step's response is a blend of these
@@ -92,10 +91,10 @@ class Readout(nn.Module):
 class Closing(nn.Module):
     """The solver's own energy balance, on the zones."""
 
-    def __init__(self, stack: Stack, zones: Zones, readout: Readout) -> None:
+    def __init__(self, stack: Stack, zones: Zones, readout: Readout, hottest_c: float) -> None:
         super().__init__()
         self.heating = Heating(stack, zones.capacity_j_k[:DISC_ZONES].view(RINGS, LAYERS), steps=1)
-        self.readout = readout
+        self.readout, self._hottest_c = readout, hottest_c
         self._slope_per_k = stack.disc.heat_capacity_slope_per_k
 
     def forward(self, state_c: Tensor, i2t_a2s: Tensor, by_voltage: Tensor) -> Outputs:
@@ -103,7 +102,7 @@ class Closing(nn.Module):
         enthalpy_k = self.heating(
             integral(discs_c - REFERENCE_C, self._slope_per_k), i2t_a2s, by_voltage
         )
-        discs_c = (rise(enthalpy_k, self._slope_per_k) + REFERENCE_C).clamp(max=HOTTEST_C)
+        discs_c = (rise(enthalpy_k, self._slope_per_k) + REFERENCE_C).clamp(max=self._hottest_c)
         outputs: Outputs = self.readout(torch.cat([discs_c, others_c], dim=1))
         return outputs
 
