@@ -3,8 +3,6 @@
 import os
 import socket
 import statistics
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -15,15 +13,10 @@ import comtrade as peer
 import numpy as np
 
 from bayguard.sources import comtrade
-from gauges import usage, worst_block_ms
+from gauges import command_cost, usage, worst_block_ms
 from recorder import blocks, currents, files, save
 from rig import ROOT_TOPIC, Rig, free_port, until
 from support import configure
-
-# A child's peak memory would include ours at the fork.
-PEAK = """import atexit, runpy
-atexit.register(lambda: print(open("/proc/self/status").read()))
-runpy.run_module("bayguard")"""
 
 
 def record(folder, samples, statuses, form="ASCII"):
@@ -49,13 +42,10 @@ def reading(folder):
             lambda p=path, options=theirs: peer.load(str(p), **options),
         ]
         ours_s, peers_s = (statistics.median(timeit.repeat(c, number=1, repeat=3)) for c in calls)
-        started_s = time.monotonic()
-        command = [sys.executable, "-c", PEAK, "record", "--config", configure(folder), "q1", path]
-        status = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        whole = command_cost("record", "--config", configure(folder), "q1", path)
         print(
             f"{path.stem}, {path.with_suffix('.dat').stat().st_size / 1e6:.0f} MB: {ours_s:.3f} s, "
-            f"comtrade {peers_s:.2f} s; `record` {time.monotonic() - started_s:.2f} s, "
-            f"{int(status.partition('VmHWM:')[2].split()[0]) / 1024:.0f} MiB"
+            f"comtrade {peers_s:.2f} s; `record` {whole}"
         )
 
 

@@ -1,12 +1,30 @@
-"""Measurements on a running agent."""
+"""Measurements on a running agent, and of a command."""
 
 import os
 import random
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 from bayguard.bench.substation import closing_message
 from rig import until
+
+# A child's own count of its peak memory would include what it was forked from.
+PEAK = """
+import sys
+from bayguard.cli import main
+code = main()
+sys.stderr.write(open("/proc/self/status").read())
+sys.exit(code)
+"""
+
+
+def command_cost(*arguments):
+    started_s, command = time.monotonic(), [sys.executable, "-c", PEAK, *arguments]
+    said = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    peak_mib = int(said.stderr.partition(b"VmHWM:")[2].split()[0]) / 1024
+    return f"{time.monotonic() - started_s:.2f} s, {peak_mib:.0f} MiB"
 
 
 def usage(rig, for_s):

@@ -2,8 +2,6 @@
 
 import json
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 import timeit
@@ -17,7 +15,7 @@ from bayguard.models.oil import OilModel
 from bayguard.models.resistor import ResistorModel
 from bayguard.models.runner import BUNDLED
 from bayguard.store import Store
-from gauges import usage, worst_block_ms
+from gauges import command_cost, usage, worst_block_ms
 from rig import Rig, until
 from support import configure
 
@@ -33,7 +31,7 @@ def inference():
         state_c = resistor.start([200] * rows, [30] * rows)
         show(f"cooling step, {rows} rows", lambda s=state_c: resistor.cool(s, 20, 240))
         show(f"closing, {rows} rows", lambda s=state_c: resistor.heat(s, 2e4, True))
-    show("oil estimate", lambda: oil.estimate_kv([{"water_ppm": 10}]))
+    show("oil estimate", lambda: oil.estimate_kv({"water_ppm": np.array([10.0])}))
 
 
 def agent(folder):
@@ -45,10 +43,7 @@ def agent(folder):
 
 
 def report(name, *arguments):
-    started_s = time.monotonic()
-    command = [sys.executable, "-m", "bayguard", *arguments]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    print(f"{name}: {time.monotonic() - started_s:.2f} s")
+    print(f"{name}: {command_cost(*arguments)}")
 
 
 def commands(folder):
@@ -64,9 +59,6 @@ def commands(folder):
                 }
                 print(json.dumps({"t": 60 * minute, "points": points}), file=file)
         report(f"replay, {days} days of minutes", "replay", "--config", settings, path)
-    for rows in (10_000, 1_000_000):
-        path.write_text("unit,water_ppm\n" + "".join(f"T{n},{n % 500 / 10}\n" for n in range(rows)))
-        report(f"predict oil, {rows} rows", "predict", "oil", path)
 
 
 def outage(folder, number):

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from bayguard import config
 from bayguard.bench.substation import closing_message
-from bayguard.config.assets import Ratings
+from bayguard.config.breakers import Ratings
 from bayguard.core.readings import Reading
 from bayguard.core.requests import REQUEST
 from bayguard.core.site import Site, Snapshot
@@ -21,6 +21,13 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 EXAMPLE = (ROOT / "deploy/bayguard.toml").read_text()
 CONTACT = 'closed = { table = "discrete", address = 0 }'
+INSULATOR = """
+[insulators.i1]
+service_kv = 36
+creepage_mm = 668
+arcing_mm = 289
+humidity_pct = "io.humidity"
+"""
 RATINGS = Ratings(
     limit_c=320,
     design_current_a=1600,

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 AGENT = "agent"  # the asset id of the agent's own alarms
 
-Kind = Literal["breaker", "transformer", "agent"]
+Kind = Literal["breaker", "transformer", "insulator", "agent"]
 Severity = Literal["high", "medium", "low"]
 
 
@@ -141,6 +141,34 @@ CATALOGUE = {
         "low",
         "The oil model failed its checks",
         "Install the model again, and restart the agent.",
+    ),
+    "wash_due": Entry(
+        "insulator",
+        "medium",
+        "The margin against flashover in wet weather is too small",
+        "Wash the insulator, and enter that with `bayguard lab`.",
+        on_delay_s=3,
+        off_delay_s=5,
+    ),
+    "pollution_unmeasured": Entry(
+        "insulator",
+        "low",
+        "A measurement of pollution is due",
+        "Measure it, and enter it with `bayguard lab`.",
+        on_delay_s=3,
+    ),
+    "insulator_input_lost": Entry(
+        "insulator",
+        "low",
+        "A reading of weather or pollution is lost",
+        "Restore the sensor or its link.",
+        on_delay_s=3,
+    ),
+    "insulator_model_failed": Entry(
+        "insulator",
+        "low",
+        "The insulator model failed its checks, or is not of this insulator",
+        "Run `bayguard check`, install a model that passes, and restart the agent.",
     ),
     "store_failed": Entry(
         "agent",

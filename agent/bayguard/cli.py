@@ -1,12 +1,14 @@
 """The `bayguard` command. A subcommand's module is imported only when it runs."""
 
 import argparse
+import datetime
 import os
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
 from bayguard.errors import exit_code
+from bayguard.tables.options import add_table_options
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -50,16 +52,18 @@ def _parser() -> argparse.ArgumentParser:
 
     alarm = command("alarm", "acknowledge, shelve or unshelve an alarm")
     alarm.add_argument("action", choices=["acknowledge", "shelve", "unshelve"])
-    alarm.add_argument("asset", help="a breaker, a transformer, or agent")
+    alarm.add_argument("asset", help="a breaker, transformer or insulator, or agent")
     alarm.add_argument("alarm", help="its name, as status shows it")
     alarm.add_argument("--minutes", type=float, help="to shelve it for, up to 1440")
 
-    for order in (commission, bypass, alarm):
+    _lab_options(lab := command("lab", "enter a laboratory's results for oil or pollution"))
+
+    for order in (commission, bypass, alarm, lab):
         order.add_argument("--by", required=True, metavar="NAME", help="who answers for it")
 
     status = command("status", "show the running agent's permits, temperatures and alarms")
     history = command("history", "show what happened, and who did what")
-    history.add_argument("--asset", help="only this breaker or transformer, or agent")
+    history.add_argument("--asset", help="only this asset, or agent")
     history.add_argument("--people", action="store_true", help="only what people did")
     history.add_argument("--last", type=int, default=50, metavar="N", help="0 for all; default: 50")
 
@@ -82,15 +86,40 @@ def _parser() -> argparse.ArgumentParser:
     )
     command("registers", "print the SCADA server's register map as CSV")
 
-    predict = command("predict", "print a CSV table with estimates added", configured=False)
-    predict.add_argument("kind", choices=["oil"])
-    predict.add_argument("table", type=Path, metavar="TABLE.csv")
+    predict = command("predict", "print a table as CSV, with estimates added", configured=False)
+    predict.add_argument("kind", choices=["oil", "insulator"])
+    predict.add_argument("table", type=Path, metavar="TABLE", help="CSV or a workbook")
     predict.add_argument("--model", help="a model's folder; default: the bundled one")
-    predict.add_argument("--encoding", default="utf-8-sig", help="of the text; default: UTF-8")
+    add_table_options(predict)
 
     for reporter in (status, history, record):
         reporter.add_argument("--json", action="store_true")
     return parser
+
+
+def _lab_options(lab: argparse.ArgumentParser) -> None:
+    def date(text: str) -> datetime.date:
+        return datetime.date.fromisoformat(text)
+
+    lab.add_argument("asset", help="a transformer or an insulator")
+    lab.add_argument(
+        "--date", type=date, metavar="YYYY-MM-DD", help="of the sample; default: today"
+    )
+    add = lab.add_argument_group("a transformer's oil").add_argument
+    for option, meaning in (
+        ("--bdv-kv", "breakdown voltage, by IEC 60156"),
+        ("--water-ppm", "in that sample; default: the sensor's reading"),
+        ("--copper-ppm", "in mg/kg"),
+        ("--iron-ppm", "in mg/kg"),
+        ("--acidity-mg-koh-g", "neutralisation value"),
+        ("--service-years", "the oil's age"),
+    ):
+        add(option, type=float, metavar="N", help=meaning)
+    add("--purified", action="store_const", const=1, help="earlier breakdown tests lapse")
+    add = lab.add_argument_group("an insulator's pollution").add_argument
+    add("--esdd-mg-cm2", type=float, metavar="N", help="equivalent salt deposit density")
+    add("--nsdd-mg-cm2", type=float, metavar="N", help="non-soluble deposit density")
+    add("--washed", action="store_true", help="enters zero for both")
 
 
 def _bench_options(bench: argparse.ArgumentParser) -> None:

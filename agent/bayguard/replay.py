@@ -51,10 +51,7 @@ class Replay:
         result["breakers"] = {
             name: site.report_breaker(now_s, name) for name in self._config.breakers
         }
-        if self._config.transformers:
-            result["transformers"] = {
-                name: site.report_transformer(now_s, name) for name in self._config.transformers
-            }
+        result |= {kind: each for kind, each in site.report_estimates(now_s).items() if each}
         result["events"], site.events[:] = list(site.events), []
         return result
 

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
 from bayguard.catalogue import Severity
 from bayguard.core.alarms import State
 from bayguard.core.interlock import Cause
+from bayguard.core.oil_class import Class
 from bayguard.core.requests import ALARM_REQUEST
 from bayguard.sources.messages import BlockMessage, ClosingMessage
 
@@ -55,13 +56,34 @@ class BreakerState(Output):
     inputs: dict[str, Input]
 
 
+class Entered(BaseModel):
+    value: float
+    age_days: float
+
+
 class TransformerState(Output):
     bdv_kv: float | None
     bdv_low_kv: float | None
     bdv_high_kv: float | None
     bdv_in_service_kv: float | None
+    bdv_cold_kv: float | None
+    trend_kv_per_month: float | None
+    water_ppm: float | None
     saturation_pct: float | None
+    iec_60422_class: Class | None
     inputs: dict[str, Input]
+    entered: dict[str, Entered]
+
+
+class InsulatorState(Output):
+    flashover_kv: float | None
+    flashover_low_kv: float | None
+    flashover_high_kv: float | None
+    margin_pct: float | None
+    wet_margin_pct: float | None
+    beyond_data: list[str]
+    inputs: dict[str, Input]
+    entered: dict[str, Entered]
 
 
 class Alarm(Output):
@@ -114,6 +136,13 @@ class BypassEndedEvent(Event):
     by: str | None
 
 
+class LabEvent(Event):
+    kind: Literal["lab"]
+    by: str
+    values: dict[str, float]
+    days_ago: int
+
+
 class RecordEvent(Event):
     kind: Literal["record"]
     file: str
@@ -139,6 +168,7 @@ AnyEvent = Annotated[
     | CommissionEvent
     | BypassEvent
     | BypassEndedEvent
+    | LabEvent
     | RecordEvent
     | RefusedEvent
     | DroppedEvent,
@@ -150,6 +180,7 @@ PAYLOADS: dict[str, TypeAdapter[Any]] = {
     "device": TypeAdapter(DeviceValues),
     "breaker": TypeAdapter(BreakerState),
     "transformer": TypeAdapter(TransformerState),
+    "insulator": TypeAdapter(InsulatorState),
     "alarm": TypeAdapter(Alarm),
     "event": TypeAdapter(AnyEvent),
     "closing": TypeAdapter(ClosingMessage),

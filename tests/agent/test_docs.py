@@ -7,7 +7,7 @@ import pytest
 from bayguard.bench import scenario
 from bayguard.catalogue import CATALOGUE
 from bayguard.cli import main
-from support import ROOT, configure
+from support import INSULATOR, ROOT, configure
 
 
 def test_the_published_schemas_are_current(tmp_path):
@@ -41,7 +41,8 @@ def test_the_safety_case_names_the_tests_and_scenarios_of_each_rule(rule):
 
 
 def test_the_scada_map_has_a_bit_for_every_alarm_and_nothing_in_it_has_moved(tmp_path, capsys):
-    config = configure(tmp_path, extra='[scada]\nlisten = "127.0.0.1:1"')
+    extra = INSULATOR.replace("io.humidity", "io.water") + '[scada]\nlisten = "127.0.0.1:1"'
+    config = configure(tmp_path, extra=extra)
     assert main(["registers", "--config", str(config)]) == 0
     printed = capsys.readouterr().out
     assert printed == (ROOT / "docs/registers.csv").read_text()

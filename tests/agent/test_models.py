@@ -69,7 +69,7 @@ def test_nan_does_not_come_out_as_a_number(copy):
         model.cool(model.start(100, 20), np.nan, 60)
 
 
-@pytest.mark.parametrize("graph", ["reference/cool.onnx", "oil/bdv.onnx"])
+@pytest.mark.parametrize("graph", ["reference/cool.onnx", "oil/strength.onnx"])
 def test_the_networks_are_int8(graph):
     operators = {node.op_type for node in onnx.load(BUNDLED / graph).graph.node}
     assert "QGemm" in operators
@@ -84,13 +84,13 @@ def test_telemetry_is_off_before_onnxruntime_loads():
 
 
 def test_a_damaged_oil_model_raises_an_alarm_and_leaves_the_permit_alone(tmp_path):
-    (shutil.copytree(BUNDLED / "oil", tmp_path / "mine") / "bdv.onnx").unlink()
+    (shutil.copytree(BUNDLED / "oil", tmp_path / "mine") / "strength.onnx").unlink()
     second = '[transformers.t2]\nmodel = "mine"\nvoltage_kv = 66\nwater_ppm = "io.water"'
     bay = Bay(
         tmp_path, extra=second + '\n[transformers.t3]\nvoltage_kv = 66\nwater_ppm = "io.water"'
     )
     assert bay.at(1)["permit"]
     assert bay.alarms() == {"oil_model_failed"}
-    assert bay.events[-1]["message"].count("bdv.onnx") == 1
+    assert bay.events[-1]["message"].count("strength.onnx") == 1
     estimated = [bool(oil["bdv_kv"]) for oil in bay.last["transformers"].values()]
     assert estimated == [True, False, True]

@@ -137,11 +137,11 @@ def test_a_restart_clears_no_alarm_before_the_first_reading(tmp_path, cold):
     cold.site.read(1, {"io.water": Reading(None, 1, 2, "dead")})
     for now_s in (2, 6):
         cold.site.report_breaker(now_s, "q1")
-        cold.site.report_transformer(now_s, "t1")
+        cold.site.report_estimate(now_s, "t1")
     site = Site(cold.config, Reading.awaited(6, 5), cold.site.snapshot())
     for now_s in (6, 10):
         site.report_breaker(now_s, "q1")
-        site.report_transformer(now_s, "t1")
+        site.report_estimate(now_s, "t1")
     assert site.events == []
     assert site.alarms.standing("q1") == {"counter_lost", "ambient_lost"}
     assert site.alarms.standing("t1") == {"oil_input_lost"}

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bayguard.config.assets import Ratings
+from bayguard.config.breakers import Ratings
 from bayguard.core.waveform import assess, find_closings
 
 RATINGS = Ratings(

@@ -146,7 +146,7 @@ def test_after_a_day_without_a_broker_every_alarm_event_comes_in_order(rig, monk
         for now_s in range(0, 86_400, 15):
             values = {"io.water": (45, 6)[now_s // 30 % 2], "io.ambient": 20}
             site.read(now_s, {point: Reading(v, now_s, now_s + 20) for point, v in values.items()})
-            site.report_transformer(now_s, "t1")
+            site.report_estimate(now_s, "t1")
             site.emit("q1", {"kind": "refused", "cause": "not JSON"})
             day += state.number(site.events)
         assert store.save(state.capture(site, clock), day, undelivered_seq=1)

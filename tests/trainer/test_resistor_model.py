@@ -58,7 +58,9 @@ def job(monkeypatch):
     for kind in ("day", "rough_shift"):
         short = wraps(getattr(duty, kind))(lambda rng, runs: duty.one_closing(rng, runs))
         monkeypatch.setattr(duty, kind, short)
-    return train.Job(1, CPU, effort=train.Effort(100, 0.3, 10, 8, rows=8000, steps=300, trials=7))
+    return train.Job(
+        1, CPU, effort=train.Effort(100, 0.3, 10, 20, 8, rows=8000, steps=300, trials=7)
+    )
 
 
 def test_a_users_model_is_written_only_if_good_and_is_the_same_if_resumed(

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-import torch
 
 from bayguard.errors import CheckError, InputError
 from bayguard_trainer.cli import main

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bayguard.errors import InputError, exit_code
+from bayguard.tables.options import Options, add_table_options
 
 if TYPE_CHECKING:
     import torch
@@ -36,14 +37,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     quick.set_defaults(command=_quick)
 
-    oil = commands.add_parser("oil", help="train a model of breakdown voltage")
-    oil.add_argument("--data", type=Path, required=True, help="CSV with unit, bdv_kv and water_ppm")
-    oil.add_argument(
-        "--credit", help="whose data it is, for the manifest; default: the file's name"
-    )
-    oil.add_argument("--encoding", default="utf-8-sig", help="of the table; default: UTF-8")
-    oil.add_argument("--out", type=Path, default=Path("models/oil"), help="default: %(default)s")
+    oil = commands.add_parser("oil", help="train a fleet's model of breakdown voltage")
     oil.set_defaults(command=_oil)
+    insulator = commands.add_parser("insulator", help="train a model of flashover voltage")
+    insulator.set_defaults(command=_insulator)
+    for name, command in (("oil", oil), ("insulator", insulator)):
+        command.add_argument("--credit", help="whose data it is; default: the file's name")
+        command.add_argument(
+            "--out", type=Path, default=Path("models", name), help="default: %(default)s"
+        )
+
+    weibull = commands.add_parser("weibull", help="analyse repeated breakdowns of oil samples")
+    weibull.add_argument("--plot", type=Path, metavar="FILE", help="draw it, as PNG, SVG or PDF")
+    weibull.add_argument("--json", action="store_true")
+    weibull.set_defaults(command=_weibull)
 
     evaluate = commands.add_parser("evaluate", help="score a model on fresh solver runs")
     evaluate.add_argument("kind", choices=["resistor"])
@@ -54,13 +61,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     evaluate.set_defaults(command=_evaluate)
 
     study = commands.add_parser("study", help="run a paper's comparison again")
-    study.add_argument("name", choices=["resistor", "coati", "mesh"])
+    study.add_argument("name", choices=["resistor", "coati", "mesh", "oil", "insulator"])
+    study.add_argument(
+        "--plot",
+        type=Path,
+        default=Path("convergence.png"),
+        metavar="FILE",
+        help="for the oil study's curves; default: %(default)s",
+    )
     study.add_argument("--quick", action="store_true", help="scaled down to seconds, as a check")
     study.set_defaults(command=_study)
 
     for command in (resistor, study):
         command.add_argument("--storage", metavar="URL", help="a database that shares the search")
-    for command in (resistor, oil, evaluate, study):
+    for command in (oil, insulator, weibull, study):
+        command.add_argument(
+            "--data",
+            type=Path,
+            required=command is not study,
+            metavar="TABLE",
+            help="CSV or a workbook",
+        )
+        add_table_options(command)
+    for command in (resistor, oil, insulator, evaluate, study):
         command.add_argument("--seed", type=_seed, default=0, help="default: %(default)s")
     for command in commands.choices.values():
         command.add_argument(
@@ -79,22 +102,29 @@ def _resistor(arguments: argparse.Namespace) -> None:
             Path(__file__).with_name("resistor").joinpath("paper.toml").read_text("utf-8"), end=""
         )
         return
-    from bayguard_trainer.resistor import report, spec
+    from bayguard_trainer.resistor import spec
     from bayguard_trainer.resistor.train import Job, train
 
     described = spec.load(arguments.spec or spec.PAPER)
-    if arguments.out.exists() and not arguments.out.is_dir():  # fail now, not after the training
-        raise InputError(f"--out: {arguments.out} is not a folder")
     job = Job(arguments.seed, _device(arguments), _storage(arguments), arguments.lean)
-    _report(train(arguments.out, described, job).manifest.errors)
-    print(f"Wrote {arguments.out}; see {arguments.out / report.FILE_NAME}")
+    _wrote(arguments.out, train(_out(arguments), described, job).manifest.errors)
 
 
 def _study(arguments: argparse.Namespace) -> None:
-    from bayguard_trainer.studies import coati, mesh, resistor
+    from bayguard_trainer.insulator.train import read
+    from bayguard_trainer.oil import lab
+    from bayguard_trainer.studies import coati, insulator, mesh, oil, resistor
 
     device, quick = _device(arguments), arguments.quick
-    if arguments.name == "resistor":
+    if (arguments.name in ("oil", "insulator")) != bool(arguments.data):
+        raise InputError("--data: the studies oil and insulator need it, and no other takes it")
+    if arguments.name == "oil":
+        results = lab.read(arguments.data, Options.given(arguments))
+        oil.run(oil.QUICK if quick else oil.Protocol(), *results, arguments.seed, arguments.plot)
+    elif arguments.name == "insulator":
+        tests = read(arguments.data, Options.given(arguments))
+        insulator.run(insulator.QUICK if quick else insulator.Protocol(), tests, arguments.seed)
+    elif arguments.name == "resistor":
         protocol = resistor.QUICK if quick else resistor.Protocol()
         resistor.run(protocol, arguments.seed, device, _storage(arguments))
     elif arguments.name == "coati":
@@ -115,17 +145,36 @@ def _oil(arguments: argparse.Namespace) -> None:
     from bayguard_trainer.oil import lab
     from bayguard_trainer.oil.train import train
 
-    results = lab.read(arguments.data, arguments.encoding)
-    _report(
-        train(
-            arguments.out,
-            results,
-            arguments.credit or arguments.data.name,
-            arguments.seed,
-            _device(arguments),
-        ).errors
+    results, units = lab.read(arguments.data, Options.given(arguments))
+    lab.require_fleet(arguments.data, units)
+    source = arguments.credit or arguments.data.name
+    manifest = train(_out(arguments), results, units, source, arguments.seed, _device(arguments))
+    _wrote(arguments.out, manifest.errors)
+
+
+def _insulator(arguments: argparse.Namespace) -> None:
+    from bayguard_trainer.insulator.train import read, train
+
+    tests, source = (
+        read(arguments.data, Options.given(arguments)),
+        arguments.credit or arguments.data.name,
     )
-    print(f"Wrote {arguments.out}")
+    manifest = train(_out(arguments), tests, source, arguments.seed, _device(arguments))
+    _wrote(arguments.out, manifest.errors)
+
+
+def _weibull(arguments: argparse.Namespace) -> None:
+    from bayguard_trainer import pages
+    from bayguard_trainer.oil import weibull
+
+    samples = weibull.read(arguments.data, Options.given(arguments))
+    fits = {
+        name: {method: weibull.fit(bdv_kv, each) for method, each in weibull.METHODS.items()}
+        for name, bdv_kv in samples.items()
+    }
+    print(json.dumps(weibull.listed(fits)) if arguments.json else weibull.told(fits))
+    if arguments.plot:
+        pages.save(weibull.plot(samples, fits), arguments.plot)
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
@@ -150,6 +199,20 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         print(json.dumps(figures))
     else:
         _report({draw.__name__: figures})
+
+
+def _out(arguments: argparse.Namespace) -> Path:
+    out: Path = arguments.out
+    if out.exists() and not out.is_dir():  # fail now, not after the training
+        raise InputError(f"--out: {out} is not a folder")
+    return out
+
+
+def _wrote(folder: Path, errors: Mapping[str, Mapping[str, float]]) -> None:
+    from bayguard_trainer.pages import REPORT
+
+    _report(errors)
+    print(f"Wrote {folder}; see {folder / REPORT}")
 
 
 def _report(errors: Mapping[str, Mapping[str, float]]) -> None:

@@ -19,6 +19,7 @@ from bayguard.models.runner import Graph
 
 OPSET = 20
 EXAMPLES = 8
+WEIGHT_STEPS = 64  # from zero to a neuron's largest weight
 
 
 @dataclass(frozen=True)

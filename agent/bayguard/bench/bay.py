@@ -48,6 +48,8 @@ unit = 2
 poll_s = 0.25
 points.ambient = {{ table = "holding", address = {at.AMBIENT}, type = "int16", scale = 0.1 }}
 points.water = {{ table = "holding", address = {at.WATER}, type = "float32", order = "CDAB" }}
+points.humidity = {{ table = "holding", address = {at.HUMIDITY}, type = "uint16", scale = 0.1 }}
+points.esdd = {{ table = "holding", address = {at.ESDD}, type = "uint16", scale = 0.001 }}
 
 [breakers.q1]
 resistor = "quick"
@@ -67,6 +69,13 @@ permit = {{ device = "io", coil = {at.PERMIT}, watchdog_s = 2, heartbeat_coil = 
 [transformers.t1]
 voltage_kv = 525
 water_ppm = "sensors.water"
+
+[insulators.i1]
+service_kv = 36
+creepage_mm = 668
+arcing_mm = 289
+humidity_pct = "sensors.humidity"
+esdd_mg_cm2 = "sensors.esdd"
 """
 
 

@@ -55,6 +55,13 @@ permit = {{ device = "io", coil = 0, watchdog_s = 2 }}
 voltage_kv = 525
 water_ppm = "io.water"
 oil_temperature = "io.ambient"
+
+[insulators.i1]
+service_kv = 36
+creepage_mm = 668
+arcing_mm = 289
+humidity_pct = "io.humidity"
+esdd_mg_cm2 = "io.esdd"
 """
 
 
@@ -98,9 +105,7 @@ class Story:
         self.link.on_message = self._receive
 
     async def tell(self) -> None:
-        print(
-            f"A simulated 550 kV breaker and transformer. The agent's clock runs {RATE} times fast."
-        )
+        print(f"A simulated 550 kV substation. The agent's clock runs {RATE} times fast.")
         print("\nWith no history, the agent assumes that the resistor is at its limit.")
         await self._until(lambda: self._state.get("cause") == "hot")
         self._show()
@@ -122,7 +127,13 @@ class Story:
 
         print("\nWater gets into the transformer's oil.")
         self._module.water_ppm = 45
-        alarm = self._topics.alarm("t1", "oil_poor")
+        await self._alarm("t1", "oil_poor")
+        print("\nSalt builds up on an insulator of the 60 kV yard.")
+        self._module.esdd_mg_cm2 = 0.14
+        await self._alarm("i1", "wash_due")
+
+    async def _alarm(self, asset: str, name: str) -> None:
+        alarm = self._topics.alarm(asset, name)
         await self._until(lambda: self._seen.get(alarm, {}).get("active"))
         print(f"  {self._time}  ALARM  {self._seen[alarm]['message']}")
 

@@ -38,7 +38,11 @@ class Verdict(NamedTuple):
 class Observer:
     def __init__(self, io: IoModule, sensors: IoModule, topics: Topics, slack_s: float) -> None:
         self._io, self._sensors, self._topics, self._slack_s = io, sensors, topics, slack_s
-        self._nested = {topics.breaker("q1"): "state", topics.transformer("t1"): "oil"}
+        self._nested = {
+            topics.breaker("q1"): "state",
+            topics.estimate("transformer", "t1"): "oil",
+            topics.estimate("insulator", "i1"): "insulator",
+        }
         self.subscriptions = dict.fromkeys(
             [*self._nested, topics.status, topics.event, topics.alarm("+", "+")], 1
         )

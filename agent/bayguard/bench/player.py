@@ -16,7 +16,8 @@ from bayguard.errors import CheckError
 from bayguard.links.mqtt import MqttLink
 from bayguard.links.topics import Topics
 
-AMBIENT_C, WATER_PPM = 20, 6
+AMBIENT_C = 20
+CALM = steps.Set(do="set", ambient_c=AMBIENT_C, water_ppm=6, humidity_pct=70, esdd_mg_cm2=0.03)
 RESTED_K = 10
 SETTLING_S = 60
 MARGIN_S = 0.3  # of the timeline, before and after the steps
@@ -66,7 +67,7 @@ class Player:
 
     async def settle(self) -> str | None:
         """Clears all faults, and waits for a rested, permitted breaker. Says what is missing."""
-        self.sensors.ambient_c, self.sensors.water_ppm = AMBIENT_C, WATER_PPM
+        await self._act(CALM)
         for module in (self.io, self.sensors):
             module.fail("none")
         if self.agent:
@@ -112,8 +113,9 @@ class Player:
             case steps.Set():
                 if step.ambient_c is not None:
                     self.sensors.ambient_c = None if step.ambient_c == "invalid" else step.ambient_c
-                if step.water_ppm is not None:
-                    self.sensors.water_ppm = step.water_ppm
+                for name in ("water_ppm", "humidity_pct", "esdd_mg_cm2"):
+                    if (value := getattr(step, name)) is not None:
+                        setattr(self.sensors, name, value)
                 if step.counter is not None:
                     self.io.closings = step.counter
             case steps.Fail():

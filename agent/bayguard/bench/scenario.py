@@ -12,7 +12,7 @@ from bayguard.errors import InputError
 
 BUNDLED = Path(__file__).parent / "scenarios"
 PLAIN_SIGNALS = ("coil", "refreshed", "beating", "stray_writes", "online", "closings", "refusals")
-NESTED_SIGNALS = ("state", "oil", "alarm")
+NESTED_SIGNALS = ("state", "oil", "insulator", "alarm")
 
 Seconds = Annotated[float, Field(ge=0, le=600)]
 Control = Literal["start", "stop", "kill", "freeze", "thaw"]
@@ -38,6 +38,8 @@ class Set(Section):
     do: Literal["set"]
     ambient_c: Annotated[float, Field(ge=-3000, le=3000)] | Literal["invalid"] | None = None
     water_ppm: float | None = Field(None, ge=-1e9, le=1e9)
+    humidity_pct: float | None = Field(None, ge=0, le=6000)
+    esdd_mg_cm2: float | None = Field(None, ge=0, le=60)
     counter: int | None = Field(None, ge=0, lt=1 << 32)
 
 

@@ -15,12 +15,15 @@ from bayguard.core.readings import Payload
 
 READ_COILS, READ_DISCRETE, READ_HOLDING, READ_INPUT, WRITE_COIL = 1, 2, 3, 4, 5
 AMBIENT, CLOSINGS, WATER, POSITION, PERMIT, HEARTBEAT = 0, 16, 34, 0, 0, 1
+HUMIDITY, ESDD = 1, 2
 INVALID = 0x8000
 
 POINTS_TOML = f"""
 ambient = {{ table = "holding", address = {AMBIENT}, type = "int16", scale = 0.1 }}
 closings = {{ table = "input", address = {CLOSINGS}, type = "uint32" }}
 water = {{ table = "holding", address = {WATER}, type = "float32", order = "CDAB" }}
+humidity = {{ table = "holding", address = {HUMIDITY}, type = "uint16", scale = 0.1 }}
+esdd = {{ table = "holding", address = {ESDD}, type = "uint16", scale = 0.001 }}
 """
 
 Fault = Literal[
@@ -41,6 +44,7 @@ class IoModule:
         self.unit, self.watchdog_s = unit, watchdog_s
         self.ambient_c: float | None = 20.0
         self.water_ppm, self.closings, self.closed = 6.0, 0, False
+        self.humidity_pct, self.esdd_mg_cm2 = 70.0, 0.03
         self.writes: list[tuple[int, int, int]] = []  # function, address and first value
         self.refreshed_s = self.beat_s = -math.inf
         self.on_write: Callable[[], object] = lambda: None
@@ -80,6 +84,8 @@ class IoModule:
         elif function == READ_HOLDING:
             ambient_c = self.ambient_c
             words[AMBIENT] = INVALID if ambient_c is None else round(ambient_c * 10) & 0xFFFF
+            words[HUMIDITY] = round(self.humidity_pct * 10)
+            words[ESDD] = round(self.esdd_mg_cm2 * 1000)
             words[WATER : WATER + 2] = struct.unpack("<2H", struct.pack("<f", self.water_ppm))
         elif function == READ_INPUT:
             words[CLOSINGS : CLOSINGS + 2] = divmod(self.closings, 1 << 16)

@@ -7,7 +7,7 @@ from bayguard.config import Config
 from bayguard.config.devices import ModbusPoint, MqttPoint
 from bayguard.core.books import COLDEST_AMBIENT_C
 from bayguard.errors import InputError
-from bayguard.models.oil import PLAUSIBLE
+from bayguard.quantities import INSULATOR, OIL_POINTS
 from bayguard.sources import folder
 from bayguard.sources.once import read_once
 
@@ -45,17 +45,17 @@ def _place(point: ModbusPoint | MqttPoint) -> str:
 
 def _with_roles(config: Config) -> Config:
     """A point that names no unit or range has those of its use."""
-    uses: dict[str | None, tuple[str, list[float]]] = {}
-    for each in config.transformers.values():
-        for used, name in ((each.water_ppm, "water_ppm"), (each.oil_temperature, "temperature_c")):
-            uses[used] = PLAUSIBLE[name].unit, [PLAUSIBLE[name].low, PLAUSIBLE[name].high]
+    uses: dict[str, tuple[str, list[float]]] = {}
+    for assets, quantities in ((config.transformers, OIL_POINTS), (config.insulators, INSULATOR)):
+        for each in assets.values():
+            for name, used in each.points.items():
+                uses[used] = quantities[name].unit, [quantities[name].low, quantities[name].high]
     for breaker in config.breakers.values():
         uses[breaker.ambient] = "°C", [COLDEST_AMBIENT_C, WARMEST_AIR_C]
     config = config.model_copy(deep=True)
     for reference, (unit, plausible) in uses.items():
-        if reference:
-            device, _, name = reference.partition(".")
-            point = config.point(reference)
-            filled = {"unit": point.unit or unit, "plausible": point.plausible or plausible}
-            config.devices[device].points[name] = point.model_copy(update=filled)  # type: ignore[assignment]
+        device, _, name = reference.partition(".")
+        point = config.point(reference)
+        filled = {"unit": point.unit or unit, "plausible": point.plausible or plausible}
+        config.devices[device].points[name] = point.model_copy(update=filled)  # type: ignore[assignment]
     return config

@@ -1,5 +1,7 @@
 """What the commands that give the agent an order share."""
 
+import asyncio
+import math
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -8,9 +10,12 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from bayguard import control
+from bayguard.clock import Clock
+from bayguard.config import Config
 from bayguard.core.readings import Payload
 from bayguard.core.requests import Order
-from bayguard.errors import InputError
+from bayguard.errors import CheckError, InputError
+from bayguard.store import InUseError, Store
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -23,7 +28,8 @@ def from_options(kind: type[M], arguments: Namespace) -> M:
         first = error.errors()[0]
         unprintable = first["type"] == "string_pattern_mismatch"
         cause = "Is empty, or has a character that is not allowed" if unprintable else first["msg"]
-        raise InputError(f"{first['loc'][0]}: {cause}") from error
+        told = f"{first['loc'][0]}: {cause}".removeprefix("values: Value error, ")
+        raise InputError(told) from error
 
 
 def give(state_dir: Path, order: Order) -> Payload:
@@ -31,3 +37,30 @@ def give(state_dir: Path, order: Order) -> Payload:
     if fault := outcome["store_fault"]:
         print(f"This holds only until the agent restarts: {fault}", file=sys.stderr)
     return outcome
+
+
+def give_any_time(settings: Config, order: Order, points: list[str]) -> Payload:
+    """If the agent is stopped, this reads `points` and writes the store in its place."""
+    try:
+        with Store(settings.state_dir) as store:
+            return _while_stopped(settings, store, order, points)
+    except InUseError:
+        return give(settings.state_dir, order)
+
+
+def _while_stopped(settings: Config, store: Store, order: Order, points: list[str]) -> Payload:
+    from bayguard.sources.once import read_once  # slow to import, and seldom needed
+
+    state, clock = store.load(), Clock()
+    site = state.resume(settings, clock)
+
+    found = asyncio.run(read_once(settings, clock, points))
+    # If a count has moved on since, the agent books those closings when it starts.
+    lasting = {point: each.reading._replace(expires_s=math.inf) for point, each in found.items()}
+    site.read(clock.now_s(), lasting)
+    event = site.obey(clock.now_s(), order, "cli")
+
+    events = state.number(site.events)
+    if not store.save(state.capture(site, clock), events, state.undelivered_seq):
+        raise CheckError(f"nothing was stored: {store.fault}")
+    return event

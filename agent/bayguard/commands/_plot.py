@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayguard.config.assets import Ratings
+from bayguard.config.breakers import Ratings
 from bayguard.config.signals import POLES
 from bayguard.core.operations import Operation, Segment
 from bayguard.core.waveform import BYPASSED, Insertion

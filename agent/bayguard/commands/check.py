@@ -4,10 +4,11 @@ from pathlib import Path
 
 from bayguard import config
 from bayguard.commands._live import survey
-from bayguard.config.assets import BreakerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.core.ratings import AMBIENT_C, Outcome, outcome
 from bayguard.errors import CheckError, InputError, ModelError
 from bayguard.links.mqtt import MqttLink
+from bayguard.models.insulator import InsulatorModel
 from bayguard.models.oil import OilModel
 
 
@@ -24,6 +25,13 @@ def main(arguments: Namespace) -> None:
             OilModel.load(transformer.model)
         except ModelError as error:
             failures.append(f"transformers.{name}.model: {error}")
+    for name, insulator in settings.insulators.items():
+        try:
+            insulator.require_cover(model := InsulatorModel.load(insulator.model))
+            if "creepage_mm" not in model.used:
+                print(f"Insulator {name}: its model's data has no creepage_mm to check it against")
+        except ModelError as error:
+            failures.append(f"insulators.{name}.model: {error}")
     MqttLink(settings.mqtt, {})  # reads its certificates and password
     if settings.web:
         print("[web] has no effect: this version serves no page")

@@ -1,79 +1,93 @@
-import csv
+import gc
 import sys
 from argparse import Namespace
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from bayguard.errors import InputError
-from bayguard.models.oil import (
-    ESTIMATES,
-    PLAUSIBLE,
-    TEST_TEMPERATURE_C,
-    OilModel,
-    require_plausible,
-)
+from bayguard.models.estimator import Estimator
+from bayguard.models.insulator import InsulatorModel
+from bayguard.models.oil import TEST_TEMPERATURE_C, OilModel
 from bayguard.models.runner import locate
-from bayguard.tables import Row, Table, as_text, open_table
+from bayguard.quantities import key
+from bayguard.tables.headings import Wanted
+from bayguard.tables.options import Options
+from bayguard.tables.reading import Batch, Table, open_table
+from bayguard.tables.writing import write_columns
 
-ADDED = (*ESTIMATES, "note")
-BATCH_ROWS = 4096
+MODELS: dict[str, type[Estimator[Any]]] = {"oil": OilModel, "insulator": InsulatorModel}
 
 
 def main(arguments: Namespace) -> None:
-    model = OilModel.load(locate(arguments.model or arguments.kind, Path()))
-    with open_table(arguments.table, "water_ppm", arguments.encoding) as table:
-        present = {name: i for name in PLAUSIBLE if (i := table.index(name)) is not None}
-        used = ("water_ppm", "temperature_c", *model.manifest.typical)
-        indices = {name: index for name, index in present.items() if name in used}
-        if unused := present.keys() - indices.keys():
-            print(f"This model takes no account of {', '.join(sorted(unused))}", file=sys.stderr)
-        if "temperature_c" not in present:
-            print(
-                f"No column temperature_c, so {TEST_TEMPERATURE_C:g} °C is assumed", file=sys.stderr
-            )
-
-        output = csv.writer(sys.stdout, lineterminator="\n")
-        names = zip(table.header, table.columns, strict=True)
-        output.writerow(
-            [*(f"input_{key}" if key in ADDED else as_text(name) for name, key in names), *ADDED]
-        )
-        rows, total, failed = iter(table), 0, 0
-        while batch := list(islice(rows, BATCH_ROWS)):
-            additions = _estimates(model, table, indices, batch)
-            for row, added in zip(batch, additions, strict=True):
-                output.writerow([*map(as_text, _fitted(row, len(table.header))), *added])
-            total, failed = total + len(batch), failed + sum(bool(added[-1]) for added in additions)
-
+    model = MODELS[arguments.kind].load(locate(arguments.model or arguments.kind, Path()))
+    wanted = Wanted(model.quantities, model.required, ignored=model.quantities.keys() - model.used)
+    with open_table(arguments.table, wanted, Options.given(arguments)) as table:
+        for remark in _remarks(model, table, wanted):
+            print(remark, file=sys.stderr)
+        added = [*model.estimates, "note"]
+        write_columns(sys.stdout, [[name] for name in (*_renamed(table.header, added), *added)])
+        gc.freeze()  # or each batch of rows would set off a search through every imported module
+        total = failed = 0
+        for batch in table:
+            faults = _faults(model, table, batch)
+            write_columns(sys.stdout, [*batch.cells, *_additions(model, batch, faults)])
+            total, failed = total + len(batch.lines), failed + len(faults)
         if failed == total:
             raise InputError("no row could be estimated")
-        if failed:
-            print(
-                f"{failed} of {total} rows have no estimate; their note says why", file=sys.stderr
-            )
+    if failed:
+        print(f"{failed} of {total} rows have no estimate; their note says why", file=sys.stderr)
 
 
-def _estimates(
-    model: OilModel, table: Table, indices: dict[str, int], rows: list[Row]
-) -> list[list[str]]:
-    samples, notes = [], []
-    for row in rows:
-        try:
-            require_plausible(sample := table.numbers(row, indices))
-            samples.append(sample)
-            notes.append("")
-        except ValueError as error:
-            notes.append(f"line {row.line}: {error}")
-    estimates_kv = iter(model.estimate_kv(samples).tolist() if samples else [])
-    return [
-        ["", "", "", note] if note else [*(f"{kv:.1f}" for kv in next(estimates_kv)), ""]
-        for note in notes
-    ]
+def _remarks(model: Estimator[Any], table: Table, wanted: Wanted) -> list[str]:
+    typical, present = dict(model.manifest.typical), table.places.keys()
+    assumed = []
+    if isinstance(model, OilModel):
+        assumed = model.manifest.assumed
+        typical = {"temperature_c": TEST_TEMPERATURE_C} | typical
+    remarks = {
+        "This model takes no account of": [name for name in present if name in wanted.ignored],
+        "This model only assumes the effect of": [name for name in present if name in assumed],
+        "For want of a column, it takes": [
+            f"{name} = {value:g}"
+            for name, value in typical.items()
+            if name in model.quantities and name not in (*present, *assumed)
+        ],
+    }
+    return [f"{remark} {', '.join(names)}" for remark, names in remarks.items() if names]
 
 
-def _fitted(row: Row, width: int) -> list[str]:
-    """Surplus cells join the last one, so that nothing is lost and no column shifts."""
-    return (
-        row.cells
-        if len(row.cells) == width
-        else [*row.cells[: width - 1], ",".join(row.cells[width - 1 :]).rstrip(",")]
-    )
+def _renamed(header: list[str], added: list[str]) -> list[str]:
+    """A user's column keeps its place, and gives up a name that one of ours needs."""
+    names, taken = [], {*added, *header}
+    for name in header:
+        if key(name) in added:
+            name = key(name)
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def _faults(model: Estimator[Any], table: Table, batch: Batch) -> dict[int, str]:
+    refusals = model.refusals(batch.values).items()
+    placed = {row: f"line {batch.lines[row]}: {cause}" for row, cause in refusals}
+    return table.gaps(batch) | placed | batch.faults
+
+
+def _additions(model: Estimator[Any], batch: Batch, faults: dict[int, str]) -> list[Sequence[str]]:
+    added = np.full((len(model.estimates) + 1, len(batch.lines)), "", object)
+    for name, outside in model.beyond(batch.values).items():
+        added[-1, outside] += f"; {name} is beyond the data ({model.manifest.inputs[name]})"
+    added[-1] = [note[2:] for note in added[-1]]
+    added[-1, list(faults)] = list(faults.values())
+    if len(rows := np.delete(np.arange(len(batch.lines)), list(faults))):
+        estimates_kv = model.estimate_kv({name: each[rows] for name, each in batch.values.items()})
+        # Few values are distinct, and writing one costs more than estimating it.
+        values, places = np.unique(estimates_kv.T.round(1), return_inverse=True)
+        added[:-1, rows] = np.array([f"{each:.1f}" for each in values.tolist()], object)[places]
+    columns: list[Sequence[str]] = added.tolist()
+    return columns

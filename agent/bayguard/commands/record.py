@@ -3,7 +3,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from bayguard import config
-from bayguard.config.assets import DEFAULT_ENCODING, BreakerSettings, text_encoding
+from bayguard.config.breakers import DEFAULT_ENCODING, BreakerSettings, text_encoding
 from bayguard.core.operations import Operation
 from bayguard.errors import InputError
 from bayguard.sources import comtrade, reader

@@ -20,4 +20,5 @@ def main(arguments: Namespace) -> None:
         for each in REGISTERS[block.kind]:
             address, unknown = block.address + each.offset, f"0x{LIMITS[each.type][2]:X}"
             kind = each.type, each.scale, each.unit, unknown
-            table.writerow([address, 30_001 + address, asset, each.name, *kind, each.meaning])
+            number = address + (30_001 if address < 9999 else 300_001)
+            table.writerow([address, number, asset, each.name, *kind, each.meaning])

@@ -7,6 +7,16 @@ from bayguard.core.readings import Payload
 from bayguard.core.requests import Status
 
 COIL = {True: "on", False: "off", None: "none, or not confirmed"}
+OIL = {
+    "bdv_kv": "{bdv_kv} kV ({bdv_low_kv} to {bdv_high_kv}), {iec_60422_class} by IEC 60422",
+    "bdv_cold_kv": "{bdv_cold_kv} kV when cold",
+    "trend_kv_per_month": "{trend_kv_per_month:+} kV a month",
+}
+INSULATOR = {
+    "flashover_kv": "{flashover_kv} kV ({flashover_low_kv} to {flashover_high_kv})",
+    "margin_pct": "margin {margin_pct:.0f} %",
+    "wet_margin_pct": "at least {wet_margin_pct:.0f} % when wet",
+}
 
 
 def main(arguments: Namespace) -> None:
@@ -17,8 +27,9 @@ def main(arguments: Namespace) -> None:
     for name, state in status["breakers"].items():
         _show_breaker(name, state)
     for name, oil in status["transformers"].items():
-        estimate = "{bdv_kv} kV ({bdv_low_kv} to {bdv_high_kv})".format_map(oil)
-        print(f"Transformer {name}: breakdown voltage {estimate if oil['bdv_kv'] else 'unknown'}")
+        print(f"Transformer {name}: breakdown voltage {_told(oil, OIL)}")
+    for name, insulator in status["insulators"].items():
+        print(f"Insulator {name}: flashover voltage {_told(insulator, INSULATOR)}")
     broker = "connected" if status["broker_connected"] else "not connected"
     print(f"Broker: {broker}, {status['undelivered_events']} events to deliver")
     print("Alarms:" if status["alarms"] else "Alarms: none")
@@ -27,6 +38,12 @@ def main(arguments: Namespace) -> None:
         print("  {asset} {name} ({severity}): {state}".format_map(alarm) + until)
         if alarm["message"] != "Normal":
             print("    {message}\n    {remedy}".format_map(alarm))
+
+
+def _told(state: Payload, phrases: dict[str, str]) -> str:
+    told = [text.format_map(state) for key, text in phrases.items() if state[key] is not None]
+    told += [f"{name} is beyond the model's data" for name in state.get("beyond_data", ())]
+    return "; ".join(told) or "unknown"
 
 
 def _show_breaker(name: str, state: Payload) -> None:

@@ -9,10 +9,11 @@ from pydantic import Field, model_validator
 
 from bayguard.catalogue import AGENT, CATALOGUE, Entry
 from bayguard.config import profiles
-from bayguard.config.assets import BreakerSettings, TransformerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.config.broker import MqttSettings
 from bayguard.config.common import Address, LocalPath, Name, Section, read_toml, validated
 from bayguard.config.devices import Device, ModbusDevice, ModbusPoint, MqttPoint
+from bayguard.config.estimates import InsulatorSettings, TransformerSettings
 from bayguard.config.scada import ScadaSettings
 from bayguard.errors import InputError, ModelError
 from bayguard.models.resistor import ResistorModel
@@ -44,6 +45,7 @@ class Config(Section):
     devices: dict[Name, Device] = {}
     breakers: dict[Name, BreakerSettings] = {}
     transformers: dict[Name, TransformerSettings] = {}
+    insulators: dict[Name, InsulatorSettings] = {}
     alarms: dict[Name, AlarmSettings] = {}
 
     @model_validator(mode="after")
@@ -54,6 +56,8 @@ class Config(Section):
 
     def _clashes(self) -> Iterator[str]:
         """One breaker's permit would overwrite another's block."""
+        for name in self.insulators.keys() & {*self.breakers, *self.transformers}:
+            yield f"insulators.{name}: Another asset has that name"
         owners: dict[object, tuple[str, str]] = {}
         for name, breaker in self.breakers.items():
             claims: dict[str, object] = {
@@ -99,7 +103,7 @@ class Config(Section):
 
     def _unmapped(self) -> Iterator[str]:
         """The order of the file must not decide which breaker's permit an RTU reads."""
-        for kind in ("breakers", "transformers") if self.scada else ():
+        for kind in ("breakers", "transformers", "insulators") if self.scada else ():
             assets, listed = getattr(self, kind), getattr(self.scada, kind)
             if listed is None and len(assets) > 1:
                 yield f"scada.{kind}: Field required, to fix the order of their registers"
@@ -122,7 +126,19 @@ class Config(Section):
         """The assets that have this alarm."""
         if alarm.kind == "agent":
             return [AGENT]
-        return list(self.breakers if alarm.kind == "breaker" else self.transformers)
+        return list(getattr(self, f"{alarm.kind}s"))
+
+    @property
+    def estimates(self) -> dict[str, str]:
+        """The kind of each asset that has an advisory estimate."""
+        insulators = dict.fromkeys(self.insulators, "insulator")
+        return dict.fromkeys(self.transformers, "transformer") | insulators
+
+    def estimated(self, name: str) -> TransformerSettings | InsulatorSettings:
+        if name not in self.estimates:
+            known = ", ".join(self.estimates) or "none"
+            raise InputError(f"there is no transformer or insulator {name!r}; there are: {known}")
+        return self.transformers.get(name) or self.insulators[name]
 
     def breaker(self, name: str) -> BreakerSettings:
         if name not in self.breakers:

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from bayguard.errors import InputError, mistakes
+from bayguard.models.runner import locate
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -74,5 +75,12 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return Source.of(info).folder / path
 
 
+def _model(name: object, info: ValidationInfo) -> Path:
+    if not isinstance(name, str) or not (folder := locate(name, Source.of(info).folder)).is_dir():
+        raise ValueError(f"{name!r} is neither a bundled model nor a folder")
+    return folder
+
+
+Model = Annotated[Path, BeforeValidator(_model)]
 Address = Annotated[tuple[str, int], BeforeValidator(host_and_port)]
 LocalPath = Annotated[Path, Field(strict=False), AfterValidator(_beside_the_file)]

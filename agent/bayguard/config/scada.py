@@ -16,3 +16,4 @@ class ScadaSettings(Section):
     idle_s: float = Field(60, gt=0, le=3600)
     breakers: Slots | None = None
     transformers: Slots | None = None
+    insulators: Slots | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bayguard.config.assets import BreakerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.config.signals import POLES
 from bayguard.core import sightings
 from bayguard.core.corners import Corners

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bayguard.config.assets import BreakerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.config.signals import POLES
 from bayguard.core import interlock
 from bayguard.core.alarms import Conditions

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayguard.config.assets import BreakerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.config.signals import POLES
 from bayguard.core.ledger import Booking
 from bayguard.models.resistor import ResistorModel, Stacks

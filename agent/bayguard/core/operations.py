@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayguard.config.assets import Ratings
+from bayguard.config.breakers import Ratings
 from bayguard.config.signals import POLES
 from bayguard.core.waveform import QUIET, SLOWEST_RATE_HZ, Insertion, Samples, as_one, find_closings
 

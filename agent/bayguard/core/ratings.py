@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from typing import NamedTuple
 
-from bayguard.config.assets import BreakerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.core.corners import Corners
 from bayguard.core.ledger import Booking
 from bayguard.core.thermal import Thermal

@@ -2,12 +2,19 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints, TypeAdapter
+from pydantic import Field, StringConstraints, TypeAdapter, field_validator
 
 from bayguard.config.common import Name, Section
+from bayguard.quantities import BDV, INSULATOR, OIL, POLLUTION
 
 LONGEST_SHELVING_MIN = 1440
 LONGEST_BYPASS_MIN = 480
+_OF_OIL = ("water_ppm", "copper_ppm", "iron_ppm", "acidity_mg_koh_g", "service_years", "purified")
+LAB_RESULTS = {
+    "bdv_kv": BDV,
+    **{name: OIL[name] for name in _OF_OIL},
+    **{name: INSULATOR[name] for name in POLLUTION},
+}
 
 # With no control character, it can neither forge a line of the log nor drive a terminal.
 Words = Annotated[
@@ -58,12 +65,25 @@ class EndBypass(Section):
     by: Words
 
 
+class EnterResults(Section):
+    action: Literal["lab"] = "lab"
+    asset: Name
+    by: Words
+    values: dict[Annotated[str, Field(pattern=f"^({'|'.join(LAB_RESULTS)})$")], float]
+    days_ago: int = Field(0, ge=0, le=3650)
+
+    @field_validator("values")
+    @classmethod
+    def _are_plausible(cls, values: dict[str, float]) -> dict[str, float]:
+        return {name: LAB_RESULTS[name].require(value, name) for name, value in values.items()}
+
+
 class Status(Section):
     action: Literal["status"] = "status"
 
 
 AlarmRequest = Acknowledge | Shelve | Unshelve
-Order = AlarmRequest | Commission | StartBypass | EndBypass
+Order = AlarmRequest | Commission | StartBypass | EndBypass | EnterResults
 Request = Order | Status
 
 ALARM_REQUEST = TypeAdapter[AlarmRequest](Annotated[AlarmRequest, Field(discriminator="action")])

@@ -6,7 +6,7 @@ That clock can only choose among closings that were counted. It never dates a bo
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from bayguard.config.assets import BreakerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.core.ledger import Closing, Ledger, Waveform
 from bayguard.core.operations import SPREAD_S, Operation
 from bayguard.core.thermal import REVISABLE_S

@@ -5,22 +5,29 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from bayguard.config import Config
 from bayguard.core import breaker
 from bayguard.core.alarms import Alarms, Table
 from bayguard.core.books import Saved
 from bayguard.core.breaker import Breaker, Report
+from bayguard.core.insulator import Insulator
 from bayguard.core.interlock import Bypass, Decision
+from bayguard.core.laboratory import DAY_S, Findings
 from bayguard.core.ledger import Waveform
 from bayguard.core.readings import Later, Payload, Reading
-from bayguard.core.requests import Commission, EndBypass, Order, StartBypass
+from bayguard.core.requests import Commission, EndBypass, EnterResults, Order, StartBypass
 from bayguard.core.sightings import Sighting, Verdict
 from bayguard.core.transformer import Transformer
 from bayguard.errors import CheckError, ModelError
+from bayguard.models.estimator import Estimator
+from bayguard.models.insulator import InsulatorModel
 from bayguard.models.oil import OilModel
 
 WITHOUT_MODEL = "cannot be booked without a model"
+
+E = TypeVar("E", bound=Estimator[Any])
 
 
 @dataclass
@@ -28,6 +35,7 @@ class Snapshot:
     breakers: dict[str, Saved] = field(default_factory=dict)
     alarm_states: Table = field(default_factory=dict)
     bypasses: dict[str, Bypass] = field(default_factory=dict)
+    findings: dict[str, Findings] = field(default_factory=dict)
 
 
 class Site:
@@ -54,11 +62,16 @@ class Site:
                     partial(self.emit, name),
                 )
                 self._dormant.pop(name, None)
-        oil = cache(_oil_model)
-        self._transformers = {
-            name: Transformer(settings, oil(settings.model), awaited)
-            for name, settings in config.transformers.items()
-        }
+        self._findings = {name: Findings() for name in config.estimates} | saved.findings
+        self._estimates: dict[str, Transformer | Insulator] = {}
+        oil = cache(partial(_loaded, OilModel))
+        flashover = cache(partial(_loaded, InsulatorModel))
+        for name, tank in config.transformers.items():
+            findings = self._findings[name]
+            self._estimates[name] = Transformer(tank, oil(tank.model), awaited, findings)
+        for name, string in config.insulators.items():
+            findings = self._findings[name]
+            self._estimates[name] = Insulator(string, flashover(string.model), awaited, findings)
 
     @property
     def revision(self) -> int:
@@ -72,8 +85,8 @@ class Site:
         for name, each in list(self.breakers.items()):
             with self._guarding(name):
                 each.tracker.read(now_s, readings)
-        for transformer in self._transformers.values():
-            transformer.read(readings)
+        for estimate in self._estimates.values():
+            estimate.gauges.read(readings)
 
     def read_waveform(self, now_s: float, name: str, waveform: Waveform) -> str | None:
         """Why the waveform did not lower its booking, if it did not."""
@@ -116,12 +129,24 @@ class Site:
         self.alarms.update(now_s, name, conditions)
         return state
 
-    def report_transformer(self, now_s: float, name: str) -> Payload:
-        state, conditions = self._transformers[name].report(now_s, self.alarms.standing(name))
+    def report_estimate(self, now_s: float, name: str) -> Payload:
+        state, conditions = self._estimates[name].report(now_s, self.alarms.standing(name))
         self.alarms.update(now_s, name, conditions)
         return state
 
+    def report_estimates(self, now_s: float) -> Payload:
+        states: Payload = {"transformers": {}, "insulators": {}}
+        for name, kind in self._config.estimates.items():
+            states[f"{kind}s"][name] = self.report_estimate(now_s, name)
+        return states
+
     def obey(self, now_s: float, order: Order, via: str) -> Payload:
+        if isinstance(order, EnterResults):
+            self._config.estimated(order.asset)
+            self._estimates[order.asset].enter(now_s, now_s - order.days_ago * DAY_S, order.values)
+            facts = order.model_dump(include={"by", "values", "days_ago"})
+            self.emit(order.asset, {"kind": "lab", **facts})
+            return self.events[-1]
         if not isinstance(order, Commission | StartBypass | EndBypass):
             return self.alarms.obey(now_s, order, via)
         name = order.breaker
@@ -150,7 +175,7 @@ class Site:
         for name, each in list(self.breakers.items()):
             with self._guarding(name):
                 saved[name] = each.books.saved()
-        return Snapshot(saved, self.alarms.table, self._bypasses)
+        return Snapshot(saved, self.alarms.table, self._bypasses, self._findings)
 
     def _overruled(self, now_s: float, name: str, decision: Decision) -> Decision:
         if bypass := self._bypasses.get(name):
@@ -176,8 +201,8 @@ class Site:
             self.breakers.pop(name, None)
 
 
-def _oil_model(folder: Path) -> OilModel | ModelError:
+def _loaded(kind: type[E], folder: Path) -> E | ModelError:
     try:
-        return OilModel.load(folder)
+        return kind.load(folder)
     except ModelError as error:
         return error

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from bayguard.config.assets import BreakerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.config.signals import Signal
 from bayguard.core.books import COLDEST_AMBIENT_C, Books, Saved
 from bayguard.core.contact import Contact

@@ -1,76 +1,149 @@
 """One transformer's oil. It is advisory, and never touches a permit."""
 
-from bayguard.config.assets import TransformerSettings
-from bayguard.core.alarms import Conditions
-from bayguard.core.readings import Payload, Reading
-from bayguard.errors import ModelError
-from bayguard.models.oil import ESTIMATES, PLAUSIBLE, OilModel, saturation
+import numpy as np
 
-# IEC 60422: above this voltage, oil is poor below this breakdown voltage or above this water.
-POOR = ((170, 50, 20), (72.5, 40, 30), (0, 30, 40))
+from bayguard.config.estimates import TransformerSettings
+from bayguard.core import oil_class
+from bayguard.core.alarms import Conditions
+from bayguard.core.gauges import Gauges
+from bayguard.core.laboratory import DAY_S, YEAR_S, Breakdown, Findings
+from bayguard.core.readings import Payload, Reading
+from bayguard.errors import InputError, ModelError
+from bayguard.models.estimator import as_columns
+from bayguard.models.oil import TEST_TEMPERATURE_C, OilModel, bounded, solubility_ppm
+from bayguard.quantities import OIL_POINTS, OIL_TYPES, POLLUTION, Floats
+
 DEADBAND = 0.05
+HALF_LIFE_S = 2 * YEAR_S  # of a breakdown test's weight
+PURE_FOR_S = YEAR_S
+FEWEST_TREND_DAYS = 3
+FIELDS = (
+    *OilModel.estimates,
+    *("bdv_in_service_kv", "bdv_cold_kv", "trend_kv_per_month", "water_ppm", "saturation_pct"),
+    "iec_60422_class",
+)
 
 
 class Transformer:
     def __init__(
-        self, settings: TransformerSettings, model: OilModel | ModelError, awaited: Reading
+        self,
+        settings: TransformerSettings,
+        model: OilModel | ModelError,
+        awaited: Reading,
+        findings: Findings,
     ) -> None:
-        self._model = model
-        self._points = {"water_ppm": settings.water_ppm}
-        if settings.oil_temperature:
-            self._points["temperature_c"] = settings.oil_temperature
-        self._readings = dict.fromkeys(self._points, awaited)
-        bdv_kv, water_ppm = next(row[1:] for row in POOR if settings.voltage_kv > row[0])
-        self._poor_kv = settings.poor_bdv_kv or bdv_kv
-        self._poor_ppm = settings.poor_water_ppm or water_ppm
-        self._known: dict[str, float] = {}
-        self._estimates_kv: list[list[float]] = []
+        self._settings, self._model, self._findings = settings, model, findings
+        self.gauges = Gauges(settings.points, OIL_POINTS, awaited)
+        self._bands, self._oil_type = oil_class.bands(settings), OIL_TYPES[settings.oil_type]
+        self._estimated: tuple[object, Payload] = None, {}
 
-    def read(self, readings: dict[str, Reading]) -> None:
-        for name, point in self._points.items():
-            if point in readings:
-                self._readings[name] = readings[point].checked(PLAUSIBLE[name].holds)
+    def enter(self, now_s: float, at_s: float, values: dict[str, float]) -> None:
+        """A laboratory's results, for a sample that was taken at `at_s`."""
+        results, known = dict(values), self.gauges.known(now_s)
+        water_ppm = results.pop("water_ppm", self._water_ppm(known))
+        if others := values.keys() & POLLUTION:
+            raise InputError(f"a transformer has no {', '.join(sorted(others))}")
+        if "water_ppm" in values and "bdv_kv" not in values:
+            raise InputError("water_ppm comes from the sensor; enter it only with its bdv_kv")
+        if "bdv_kv" in values and water_ppm is None:
+            raise InputError("the water sensor has no reading, so bdv_kv needs its water_ppm")
+        findings = self._findings
+        findings.enter(at_s, results)
+        if "bdv_kv" in values:
+            sample = self._as_tested(at_s, known) | results | {"water_ppm": water_ppm or 0}
+            findings.add_breakdown(Breakdown(at_s, sample.pop("bdv_kv"), sample))
+        if purified := findings.entered.get("purified"):
+            findings.breakdowns = [
+                each for each in findings.breakdowns if each.at_s >= purified.at_s
+            ]
+        self._estimated = None, {}
 
     def report(self, now_s: float, standing: set[str]) -> tuple[Payload, Conditions]:
-        known = {
-            name: value
-            for name, r in self._readings.items()
-            if (value := r.good(now_s)) is not None
-        }
-        losses = [
-            f"{self._points[name]}: {why}"
-            for name, r in self._readings.items()
-            if (why := r.loss(now_s))
-        ]
-        state: Payload = dict.fromkeys([*ESTIMATES, "bdv_in_service_kv", "saturation_pct"])
-        state["inputs"] = {name: reading.report(now_s) for name, reading in self._readings.items()}
+        known = self.gauges.known(now_s)
+        state: Payload = dict.fromkeys(FIELDS)
+        state |= {"inputs": self.gauges.report(now_s), "entered": self._findings.report(now_s)}
         conditions: Conditions = {"oil_model_failed": None}
-        if losses or len(known) == len(self._readings):  # else it is too soon after a restart
+        if (losses := self.gauges.losses(now_s)) is not None:
             conditions["oil_input_lost"] = "; ".join(losses) or None
 
         if isinstance(self._model, ModelError):
             conditions["oil_model_failed"] = str(self._model)
-        elif "water_ppm" in known:  # without it, a standing alarm for poor oil stays
-            water_ppm = known["water_ppm"]
-            tested_kv, in_service_kv = self._estimated(self._model, known)
-            state |= {
-                name: round(value, 1) for name, value in zip(ESTIMATES, tested_kv, strict=True)
-            }
-            if "temperature_c" in known:
-                state["bdv_in_service_kv"] = round(in_service_kv[0], 1)
-                state["saturation_pct"] = round(100 * saturation(known), 1)
-            slack = 1 + DEADBAND * ("oil_poor" in standing)
-            poor = tested_kv[0] < self._poor_kv * slack or water_ppm > self._poor_ppm / slack
-            detail = (
-                f"{water_ppm:.0f} ppm of water (limit {self._poor_ppm:g}), "
-                f"about {tested_kv[0]:.0f} kV (limit {self._poor_kv:g})"
-            )
-            conditions["oil_poor"] = detail if poor else None
+        elif (water_ppm := self._water_ppm(known)) is not None:  # else a standing alarm stays
+            self._findings.note_water(now_s, water_ppm)
+            if self._estimated[0] != (cause := (known, now_s // DAY_S)):
+                self._estimated = cause, self._estimate(self._model, now_s, known, water_ppm)
+            state |= self._estimated[1]
+            figures = self._figures(state["bdv_kv"], water_ppm)
+            classes = [self._bands[name].judge(value) for name, value, _ in figures]
+            state["iec_60422_class"] = max(classes, key=oil_class.CLASSES.index)
+            slack = DEADBAND * ("oil_poor" in standing)
+            poor = [
+                f"{told.format(value)} (limit {self._bands[name].poor:g})"
+                for name, value, told in figures
+                if self._bands[name].judge(value, slack) == "poor"
+            ]
+            conditions["oil_poor"] = ", ".join(poor) or None
         return state, conditions
 
-    def _estimated(self, model: OilModel, known: dict[str, float]) -> list[list[float]]:
-        """As a laboratory would test it, which the limits are for, and at its own temperature."""
-        if known != self._known:
-            samples = [{"water_ppm": known["water_ppm"]}, known]
-            self._known, self._estimates_kv = known, model.estimate_kv(samples).tolist()
-        return self._estimates_kv
+    def _water_ppm(self, known: dict[str, float]) -> float | None:
+        if self._settings.water_ppm:
+            return known.get("water_ppm")
+        share = known["saturation_pct"] / 100 if "saturation_pct" in known else None
+        if (share := known.get("water_activity", share)) is None or "temperature_c" not in known:
+            return None
+        return share * float(solubility_ppm(known["temperature_c"], self._oil_type))
+
+    def _as_tested(self, now_s: float, known: dict[str, float]) -> dict[str, float]:
+        sample = known | {"oil_type": self._oil_type, "temperature_c": TEST_TEMPERATURE_C}
+        for name, (value, at_s) in self._findings.entered.items():
+            sample[name] = value + (now_s - at_s) / YEAR_S * (name == "service_years")
+            if name == "purified":
+                sample[name] = float(0 <= now_s - at_s < PURE_FOR_S)
+        return sample
+
+    def _figures(self, bdv_kv: float, water_ppm: float) -> list[tuple[str, float, str]]:
+        """What the class rests on. A poor test stands until another, whatever the estimate."""
+        findings = self._findings
+        figures = [
+            ("water_ppm", water_ppm, "{:.0f} ppm of water"),
+            ("bdv_kv", bdv_kv, "about {:.0f} kV"),
+        ]
+        figures += [
+            ("bdv_kv", each.bdv_kv, "{:g} kV when tested") for each in findings.breakdowns[-1:]
+        ]
+        if acidity := findings.entered.get("acidity_mg_koh_g"):
+            figures.append(("acidity_mg_koh_g", acidity.value, "{:g} mg KOH/g"))
+        return figures
+
+    def _estimate(
+        self, model: OilModel, now_s: float, known: dict[str, float], water_ppm: float
+    ) -> Payload:
+        def estimates_kv(*changes: dict[str, float]) -> Floats:
+            return model.estimate_kv(as_columns([tested | each for each in changes]))[:, 0] * share
+
+        tested = self._as_tested(now_s, known) | {"water_ppm": water_ppm}
+        share = self._share(model, now_s)
+        oil_c = known.get("temperature_c", TEST_TEMPERATURE_C)
+        cold_c = min(oil_c, self._settings.coldest_oil_c)
+        bdv_kv = estimates_kv({}, {"temperature_c": oil_c}, {"temperature_c": cold_c})
+        state = dict(zip(model.estimates, bounded(bdv_kv, model.manifest.interval)[0], strict=True))
+        state |= {"bdv_cold_kv": bdv_kv[2], "water_ppm": water_ppm}
+        if "temperature_c" in known:
+            saturation_pct = 100 * water_ppm / solubility_ppm(oil_c, self._oil_type)
+            state |= {"bdv_in_service_kv": bdv_kv[1], "saturation_pct": saturation_pct}
+        # Today's model is run on each day's water, so that an entered result is not a trend.
+        if len(days := self._findings.water_ppm) >= FEWEST_TREND_DAYS:
+            daily_kv = estimates_kv(*({"water_ppm": ppm / count} for ppm, count in days.values()))
+            state["trend_kv_per_month"] = (
+                30 * np.polyfit(np.subtract([*days], min(days)), daily_kv, 1)[0]
+            )
+        return {name: round(float(value), 1) + 0 for name, value in state.items()}
+
+    def _share(self, model: OilModel, now_s: float) -> float:
+        """Of the model's estimate, for this oil. Tests scatter, so the model counts as one."""
+        if not (tests := self._findings.breakdowns):
+            return 1
+        expected_kv = model.estimate_kv(as_columns([each.sample for each in tests]))[:, 0]
+        weights = np.array([0.5 ** ((now_s - each.at_s) / HALF_LIFE_S) for each in tests])
+        gaps = np.log([each.bdv_kv for each in tests] / expected_kv)
+        return float(np.exp(weights @ gaps / (1 + weights.sum())))

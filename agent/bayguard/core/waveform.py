@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from bayguard.config.assets import Ratings
+from bayguard.config.breakers import Ratings
 
 QUIET = 0.02  # the most that an open pole's reading moves in a cycle, peak to peak
 FLOWING = 0.01

@@ -43,9 +43,9 @@ class Reporter:
                 publisher.breaker(name, state)
                 self._update(name, dict.fromkeys(("output_lost", "stream_lost", "records_lost")))
                 await asyncio.sleep(0)  # forecasts take milliseconds, and a block goes first
-            for name in self._config.transformers:
-                state = self._latest["transformer", name] = site.report_transformer(now_s(), name)
-                publisher.transformer(name, state)
+            for name, kind in self._config.estimates.items():
+                state = self._latest[kind, name] = site.report_estimate(now_s(), name)
+                publisher.estimate(kind, name, state)
                 await asyncio.sleep(0)
             self._check_health()
             self._reported_s = now_s()
@@ -72,9 +72,7 @@ class Reporter:
                 name: dated(site.report_breaker(now_s, name)) | {"coil": coils.get(name)}
                 for name in self._config.breakers
             },
-            "transformers": {
-                name: site.report_transformer(now_s, name) for name in self._config.transformers
-            },
+            **site.report_estimates(now_s),
             "alarms": [
                 dated({"asset": asset, "name": name, **alarm})
                 for asset, alarms in site.alarms.report(now_s).items()
@@ -89,8 +87,8 @@ class Reporter:
         now_s, alarms = self._clock.now_s(), self._site.alarms.table[name]
         if kind == "agent":
             state: Payload = {"heartbeat": int(self._reported_s) % 0xFFFF}
-        elif kind == "transformer":
-            state = self._latest.get((kind, name)) or self._site.report_transformer(now_s, name)
+        elif kind != "breaker":
+            state = self._latest.get((kind, name)) or self._site.report_estimate(now_s, name)
         else:
             state = self._latest.get((kind, name), {})
             if state.get("cause") != self._site.decide(now_s, name).cause:  # a block cannot wait

@@ -20,8 +20,8 @@ class Topics:
     def breaker(self, name: str) -> str:
         return f"{self._root}/breaker/{name}/state"
 
-    def transformer(self, name: str) -> str:
-        return f"{self._root}/transformer/{name}/state"
+    def estimate(self, kind: str, name: str) -> str:
+        return f"{self._root}/{kind}/{name}/state"
 
     def alarm(self, asset: str, name: str) -> str:
         return f"{self._root}/alarm/{asset}/{name}"

@@ -21,8 +21,8 @@ class Input(Frozen):
     low: float
     high: float
 
-    def holds(self, value: float) -> bool:
-        return self.low <= value <= self.high
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g}"
 
 
 class GraphEntry(Frozen):
@@ -60,8 +60,27 @@ class ResistorManifest(Manifest):
     graph_names: ClassVar = {"cool", "heat"}
 
 
-class OilManifest(Manifest):
-    kind: Literal["oil"] = "oil"
+class EstimatorManifest(Manifest):
     typical: dict[str, float]  # each optional input that the model uses, and its value if unknown
+    interval: tuple[float, float]  # the 90 % interval's ends, from the estimate
 
-    graph_names: ClassVar = {"bdv"}
+    graph_names: ClassVar = {"strength"}
+
+    @property
+    def inputs(self) -> dict[str, Input]:
+        return self.graphs["strength"].inputs
+
+
+class OilManifest(EstimatorManifest):
+    """Its interval is in kV."""
+
+    kind: Literal["oil"] = "oil"
+    assumed: list[str]  # inputs whose effect no data stands behind
+
+
+class InsulatorManifest(EstimatorManifest):
+    """Its interval is in shares of the estimate."""
+
+    kind: Literal["insulator"] = "insulator"
+    worst: dict[str, float]  # an unknown input's value for the interval's low end
+    best: dict[str, float]

@@ -1,60 +1,52 @@
 """The oil model: breakdown voltage from relative saturation, and from what else is known."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Self
+import math
 
 import numpy as np
 
-from bayguard.models.manifest import Input, OilManifest
-from bayguard.models.runner import Array, Graph, load
+from bayguard.models.estimator import Estimator, filled
+from bayguard.models.manifest import OilManifest
+from bayguard.quantities import OIL, SOLUBILITY, Columns, Floats
 
 TEST_TEMPERATURE_C = 20.0  # laboratories test at room temperature
 WETTEST = 1.25  # of saturation; beyond it the water is free, and more changes little
-
-PLAUSIBLE = {
-    "water_ppm": Input(unit="mg/kg", low=0, high=10_000),
-    "temperature_c": Input(unit="°C", low=-60, high=160),
-    "service_years": Input(unit="a", low=0, high=120),
-    "copper_ppm": Input(unit="mg/kg", low=0, high=10_000),
-    "iron_ppm": Input(unit="mg/kg", low=0, high=10_000),
-    "purified": Input(unit="0 or 1", low=0, high=1),
-}
-ESTIMATES = ("bdv_kv", "bdv_low_kv", "bdv_high_kv")
-
-Sample = Mapping[str, float]
+LOWEST_SHARE = 0.25  # of the estimate: keeps the interval above zero for very wet oil
+WATER = ["water_ppm", "saturation_pct"]
 
 
-def require_plausible(sample: Sample) -> None:
-    if "water_ppm" not in sample:
-        raise ValueError("water_ppm: no value")
-    for name, value in sample.items():
-        if (limits := PLAUSIBLE.get(name)) and not limits.holds(value):
-            raise ValueError(f"{name}: {value:g} is outside {limits.low:g} to {limits.high:g}")
+def solubility_ppm(temperature_c: float | Floats, oil_type: float | Floats) -> Floats:
+    a, b = np.array([*SOLUBILITY.values()])[np.asarray(oil_type, int)].T
+    return np.asarray(10 ** (a - b / (temperature_c + 273.15)))
 
 
-def saturation(sample: Sample) -> float:
-    """Water as a share of what unused mineral oil can dissolve, by IEC 60422."""
-    temperature_k = sample.get("temperature_c", TEST_TEMPERATURE_C) + 273.15
-    return float(sample["water_ppm"] / 10 ** (7.0895 - 1567 / temperature_k))
+def with_saturation(columns: Columns) -> Columns:
+    """Adds the water as a share of what the oil can dissolve at its temperature."""
+    temperature_c = filled(columns, "temperature_c", TEST_TEMPERATURE_C)
+    soluble_ppm = solubility_ppm(temperature_c, filled(columns, "oil_type", 0))
+    stated_ppm = filled(columns, "saturation_pct", math.nan) / 100 * soluble_ppm
+    saturation = np.minimum(filled(columns, "water_ppm", stated_ppm) / soluble_ppm, WETTEST)
+    return columns | {"saturation": saturation}
 
 
-def features(samples: Sequence[Sample], typical: Sample) -> dict[str, Array]:
-    """The graph's inputs, each as a column."""
-    columns = {"saturation": [min(saturation(sample), WETTEST) for sample in samples]}
-    for name, default in typical.items():
-        columns[name] = [sample.get(name, default) for sample in samples]
-    return {name: np.array(values, np.float32)[:, None] for name, values in columns.items()}
+def bounded(bdv_kv: Floats, interval_kv: tuple[float, float]) -> Floats:
+    low_kv = np.maximum(bdv_kv + interval_kv[0], bdv_kv * LOWEST_SHARE)
+    return np.column_stack([bdv_kv, low_kv, bdv_kv + interval_kv[1]])
 
 
-class OilModel:
-    def __init__(self, manifest: OilManifest, graphs: dict[str, Graph]) -> None:
-        self.manifest, self._graph = manifest, graphs["bdv"]
+class OilModel(Estimator[OilManifest]):
+    kind, quantities = OilManifest, OIL
+    estimates = ("bdv_kv", "bdv_low_kv", "bdv_high_kv")
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(*load(folder, OilManifest))
+    @property
+    def used(self) -> list[str]:
+        return [*WATER, "temperature_c", "oil_type", *self.manifest.inputs]
 
-    def estimate_kv(self, samples: Sequence[Sample]) -> Array:
-        """A row of ESTIMATES for each sample, which must have passed `require_plausible`."""
-        return np.hstack(self._graph(**features(samples, self.manifest.typical)))
+    @property
+    def required(self) -> list[list[str]]:
+        if "saturation" not in self.manifest.typical:
+            return [WATER]
+        return [[name for name in self.used if name in OIL]]
+
+    def estimate_kv(self, columns: Columns) -> Floats:
+        bdv_kv = self._strength_kv(with_saturation(columns), self.manifest.typical)
+        return bounded(bdv_kv, self.manifest.interval)

@@ -5,7 +5,7 @@ import contextlib
 import math
 import time
 
-from bayguard.config.assets import Permit
+from bayguard.config.breakers import Permit
 from bayguard.links.modbus import LinkError, ModbusLink
 
 REFRESH_S = 0.35  # the decision loop's next tick makes it 0.4 s

@@ -34,8 +34,8 @@ class Publisher:
     def breaker(self, name: str, state: Payload) -> None:
         self._send(self._topics.breaker(name), {"valid_until": VALID_S, **state})
 
-    def transformer(self, name: str, state: Payload) -> None:
-        self._send(self._topics.transformer(name), state)
+    def estimate(self, kind: str, name: str, state: Payload) -> None:
+        self._send(self._topics.estimate(kind, name), state)
 
     def alarms(self, by_asset: dict[str, dict[str, Payload]]) -> None:
         for asset, alarms in by_asset.items():

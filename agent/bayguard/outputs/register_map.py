@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from bayguard.catalogue import AGENT
 from bayguard.config import Config
+from bayguard.core.oil_class import CLASSES
 from bayguard.core.readings import Payload
 
 VERSION = 1
 BLOCK = 100  # registers for each asset
-BREAKERS_AT, TRANSFORMERS_AT = 100, 5100
+FIRST_BLOCKS = {"breaker": 100, "transformer": 5100, "insulator": 10_100}
 LIMITS = {"uint16": (0, 0xFFFE, 0xFFFF), "int16": (-0x7FFF, 0x7FFF, 0x8000)}  # and "unknown"
 LIMITS["uint32"] = 0, 0xFFFF_FFFE, 0xFFFF_FFFF
 
@@ -24,6 +25,9 @@ ALARM_BITS = {
         *("current_lost", "stream_lost", "records_lost", "advisory"),
     ),
     "transformer": ("oil_poor", "oil_input_lost", "oil_model_failed"),
+    "insulator": (
+        *("wash_due", "pollution_unmeasured", "insulator_input_lost", "insulator_model_failed"),
+    ),
 }
 
 
@@ -51,12 +55,12 @@ def _codes(names: tuple[str, ...]) -> str:
     return "; ".join(f"{code} {name}" for code, name in enumerate(names))
 
 
-def _quality(offset: int, kind: str) -> Register:
+def _quality(offset: int, *kinds: str) -> Register:
     def worst(state: Payload) -> int | None:
-        inputs = [each for role, each in state["inputs"].items() if role.startswith(kind)]
+        inputs = [each for role, each in state["inputs"].items() if role.startswith(kinds)]
         return max((QUALITIES.index(each["quality"]) for each in inputs), default=None)
 
-    return Register(offset, f"{kind}_quality", "uint16", _codes(QUALITIES), worst)
+    return Register(offset, f"{kinds[0]}_quality", "uint16", _codes(QUALITIES), worst)
 
 
 def _alarms(kind: str) -> list[Register]:
@@ -74,6 +78,14 @@ def _alarms(kind: str) -> list[Register]:
 
 def _tenths(offset: int, name: str, meaning: str, unit: str, *keys: str) -> Register:
     return Register(offset, name, "int16", meaning, _at(*keys or [name]), 0.1, unit)
+
+
+def _class(state: Payload) -> int | None:
+    return CLASSES.index(state["iec_60422_class"]) if state["iec_60422_class"] else None
+
+
+def _count_beyond(state: Payload) -> int:
+    return len(state["beyond_data"])
 
 
 REGISTERS = {
@@ -113,9 +125,25 @@ REGISTERS = {
         _tenths(2, "bdv_high_kv", "high end of its 90 % interval", "kV"),
         _tenths(3, "bdv_in_service_kv", "at the oil's temperature", "kV"),
         _tenths(4, "saturation_pct", "relative saturation with water", "%"),
-        _quality(14, "water"),
+        _tenths(5, "bdv_cold_kv", "should the oil cool", "kV"),
+        _tenths(6, "trend_kv_per_month", "of the breakdown voltage", "kV"),
+        Register(7, "iec_60422_class", "uint16", _codes(CLASSES), _class),
+        _quality(14, "water", "saturation"),
         _quality(15, "temperature"),
+        _quality(16, "particles"),
         *_alarms("transformer"),
+    ],
+    "insulator": [
+        _tenths(0, "flashover_kv", "in the present weather", "kV"),
+        _tenths(1, "flashover_low_kv", "low end of its 90 % interval", "kV"),
+        _tenths(2, "flashover_high_kv", "high end of its 90 % interval", "kV"),
+        _tenths(3, "margin_pct", "over the service voltage", "%"),
+        _tenths(4, "wet_margin_pct", "of the low end, in wet weather", "%"),
+        Register(5, "beyond_data", "uint16", "inputs outside the model's data", _count_beyond),
+        _quality(14, "humidity"),
+        _quality(15, "temperature"),
+        _quality(16, "esdd", "nsdd"),
+        *_alarms("insulator"),
     ],
 }
 
@@ -136,10 +164,8 @@ class Block(NamedTuple):
 def blocks(config: Config) -> Iterator[Block]:
     assert config.scada
     yield Block(0, "agent", AGENT)
-    for first, kind, listed, assets in (
-        (BREAKERS_AT, "breaker", config.scada.breakers, config.breakers),
-        (TRANSFORMERS_AT, "transformer", config.scada.transformers, config.transformers),
-    ):
+    for kind, first in FIRST_BLOCKS.items():
+        listed, assets = (getattr(each, f"{kind}s") for each in (config.scada, config))
         for place, name in enumerate(assets if listed is None else listed):
             if name:
                 yield Block(first + BLOCK * place, kind, name)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import from_json
 
-from bayguard.config.assets import Ratings
+from bayguard.config.breakers import Ratings
 from bayguard.config.devices import MqttPoint
 from bayguard.config.signals import ByPole
 from bayguard.core.ledger import Waveform

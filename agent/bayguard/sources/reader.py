@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bayguard.config.assets import BreakerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.core.operations import Operation, find_operations
 from bayguard.errors import InputError
 from bayguard.sources import comtrade

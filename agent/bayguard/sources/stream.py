@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayguard.config.assets import Ratings
+from bayguard.config.breakers import Ratings
 from bayguard.config.signals import POLES
 from bayguard.core.operations import SPREAD_S, Segment, find_operations
 from bayguard.core.sightings import Sighting

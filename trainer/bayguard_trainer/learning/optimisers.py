@@ -7,9 +7,9 @@ from functools import partial
 from itertools import accumulate, count
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from bayguard.quantities import Floats
+
 Moves = Generator[Floats, Floats, None]
 
 # The paper gives no constants for its Ornstein-Uhlenbeck process. These make its spread 0.37.
@@ -151,3 +151,34 @@ def pigeon(problem: Problem) -> Moves:
         centre = np.average(places[kept], 0, weights=1 / (1 + values[kept] - values.min()))
         places = places[kept] + rng.random(places[kept].shape) * (centre - places[kept])
         values = yield places
+
+
+def grey_wolf(problem: Problem) -> Moves:
+    """GWO (Mirjalili): each wolf moves to the mean of three steps, one towards each leader."""
+    rng, places = problem.rng, problem.anywhere(problem.population)
+    leaders, lowest = places[:0], np.empty(0)
+    for t in count():
+        values = np.append(lowest, (yield places))
+        first = values.argsort()[:3]
+        leaders, lowest = np.vstack([leaders, places])[first], values[first]
+        reach = 2 * (1 - t * problem.population / problem.evaluations)
+        a, c = rng.random((2, 3, *places.shape))
+        prey = leaders[:, None]
+        steps = prey - reach * (2 * a - 1) * np.abs(2 * c * prey - places)
+        places = steps.mean(0).clip(problem.low, problem.high)
+
+
+def genetic(problem: Problem, mutating: float = 0.1) -> Moves:
+    """Parents by tournament, uniform crossover and Gaussian mutation. The least fit make room."""
+    rng, size = problem.rng, problem.population
+    children = problem.anywhere(size)
+    places, values = children[:0], np.empty(0)
+    while True:
+        values = np.append(values, (yield children))
+        fittest = values.argsort()[:size]
+        places, values = np.vstack([places, children])[fittest], values[fittest]
+        mothers, fathers = places[rng.integers(size, size=(2, 2, size)).min(0)]
+        crossed, mutated = rng.random((2, *places.shape))
+        kicks = rng.normal(0, (problem.high - problem.low) / 50, places.shape)
+        children = np.where(crossed < 0.5, mothers, fathers) + kicks * (mutated < mutating)
+        children = children.clip(problem.low, problem.high)

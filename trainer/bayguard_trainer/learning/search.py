@@ -20,7 +20,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from tqdm import tqdm
 
 from bayguard.errors import InputError
-from bayguard_trainer.learning.optimisers import Floats, Problem, improved_coati, minimise
+from bayguard.quantities import Floats
+from bayguard_trainer.learning.optimisers import Problem, improved_coati, minimise
 
 BEAT_S = 1
 PATIENCE_S = 15  # without a beat, before another worker takes a trial over

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bayguard.quantities import Floats
 from bayguard_trainer.learning.loop import Recipe, train
 from bayguard_trainer.learning.losses import RSL_BOUNDS, Loss, together
 from bayguard_trainer.learning.networks import stacked, unstack
-from bayguard_trainer.learning.optimisers import Floats
 from bayguard_trainer.learning.search import Search
 
 

@@ -1,52 +1,47 @@
-"""Strength against relative saturation: a published curve, calibrated on a fleet."""
+"""Strength against relative saturation: a published slope, adjusted to a fleet."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import least_squares
+from scipy.optimize import minimize
+
+from bayguard.quantities import Floats
 
 SOURCE = (
     "Koch, Fischer and Tenbohlen, 'The breakdown voltage of insulation oil under the influences "
     "of humidity, acidity, particles and pressure', APTADM 2007: "
     "72 kV when dry, 61 kV at 20 % saturation"
 )
-DRY_KV = 72.0
-PUBLISHED_SLOPE = math.log(DRY_KV / 61) / 0.2
-SCATTER_KV = 10.0  # residuals beyond this count as outliers
-
-Floats = NDArray[np.floating]
+PUBLISHED_SLOPE = math.log(72 / 61) / 0.2
+SLOPE_SPREAD = 0.15  # assumed, between fleets
+EFFECT_SPREAD = 0.5
 
 
 @dataclass(frozen=True)
 class Curve:
-    """dry_kv * exp(-slope * s - steepening * s² - effects · stresses), at saturation s.
+    """exp(level - slope * s - steepening * s² + effects · others), at saturation s. A row is s,
+    and then each other input, scaled from 0 to 1."""
 
-    The published figures end at 20 %, so they fix the slope and the fleet fixes the rest. A row
-    is the saturation and then the other stresses, each scaled from 0 (best) to 1 (worst).
-    """
-
-    parameters: Floats  # dry_kv, steepening, then an effect for each other stress
+    parameters: Floats
 
     def __call__(self, rows: Floats) -> Floats:
-        dry_kv, steepening, effects = self.parameters[0], self.parameters[1], self.parameters[2:]
-        wet = rows[:, 0]
-        bdv_kv: Floats = dry_kv * np.exp(
-            -PUBLISHED_SLOPE * wet - steepening * wet**2 - rows[:, 1:] @ effects
-        )
+        (level, slope, steepening), wet = self.parameters[:3], rows[:, 0]
+        others = rows[:, 1:] @ self.parameters[3:]
+        bdv_kv: Floats = np.exp(level - slope * wet - steepening * wet**2 + others)
         return bdv_kv
 
     @classmethod
-    def calibrated(cls, rows: Floats, bdv_kv: Floats) -> "Curve":
-        def residuals_kv(parameters: Floats) -> Floats:
-            return cls(parameters)(rows) - bdv_kv
+    def fitted(cls, rows: Floats, bdv_kv: Floats, signs: list[int]) -> "Curve":
+        """The likeliest, if errors have long tails, as those of breakdown tests do."""
+        start = np.array([math.log(np.median(bdv_kv)), PUBLISHED_SLOPE, 0, *(0 for _ in signs)])
+        spreads = np.array([np.inf, SLOPE_SPREAD, *[EFFECT_SPREAD] * (1 + len(signs))])
+        effects = ((-3 * (sign <= 0), 3 * (sign >= 0)) for sign in signs)
 
-        fit = least_squares(
-            residuals_kv,
-            [DRY_KV] + [0.1] * rows.shape[1],
-            bounds=(0, np.inf),  # no stress strengthens oil
-            loss="soft_l1",
-            f_scale=SCATTER_KV,
-        )
-        return cls(fit.x)
+        def surprise(parameters: Floats) -> float:
+            scatter_kv = np.hypot(cls(parameters)(rows) - bdv_kv, 1).mean()
+            return float(
+                len(rows) * np.log(scatter_kv) + np.square((parameters - start) / spreads).sum() / 2
+            )
+
+        return cls(minimize(surprise, start, bounds=[(0, 6), (0, 5), (0, 5), *effects]).x)

@@ -1,109 +1,125 @@
 """From laboratory results to a checked oil model."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
-from typing import Any
 
 import numpy as np
 import torch
-from sklearn.model_selection import GroupKFold
 
-from bayguard.models.manifest import Input, OilManifest
-from bayguard.models.oil import ESTIMATES, PLAUSIBLE, WETTEST, OilModel, features
-from bayguard_trainer.export import Exported, export, write
-from bayguard_trainer.learning.device import CPU
-from bayguard_trainer.oil.curve import SOURCE, Curve, Floats
-from bayguard_trainer.oil.lab import Result
-from bayguard_trainer.oil.network import Strength
+from bayguard.models.estimator import filled
+from bayguard.models.manifest import OilManifest
+from bayguard.models.oil import TEST_TEMPERATURE_C, WETTEST, OilModel, bounded, with_saturation
+from bayguard.quantities import OIL, Columns, Floats
+from bayguard_trainer.export import Exported
+from bayguard_trainer.oil.curve import SOURCE, Curve
+from bayguard_trainer.oil.lab import TARGET
+from bayguard_trainer.strength import report, scoring
+from bayguard_trainer.strength.network import Axis, Strength
+from bayguard_trainer.strength.scoring import Rows, some
 
-OPTIONAL = ("service_years", "copper_ppm", "iron_ppm", "purified")
-COVERAGE = 0.9
-STEPS = 4000
-TOLERANCE_KV = 1.0  # two of the output's int8 steps
+SHIFTS = {
+    "temperature_c": 273,
+    "service_years": 20,
+    "copper_ppm": 1,
+    "iron_ppm": 1,
+    "purified": 1,
+    "particles_iso": 100,
+    "acidity_mg_koh_g": 0.1,
+}
+# For want of data: the value at which an input has no effect, and the exponent beyond it.
+ASSUMED = {
+    "copper_ppm": (0, 0.05),
+    "iron_ppm": (0, 0.07),
+    "particles_iso": (13, 3),
+    "purified": (0, 0.07),
+}
+USUAL_SATURATION = 0.2
+ROWS = 20_000  # for the network, with copies of the results
+CURVE_WORTH = 20  # results, if their scatter is as large as the curve's own error
+CURVE_ERROR_KV = 4
 
 
 def train(
-    folder: Path, results: list[Result], source: str, seed: int, device: torch.device = CPU
+    folder: Path, results: Columns, units: list[str], source: str, seed: int, device: torch.device
 ) -> OilManifest:
-    torch.manual_seed(seed)
-    estimates_kv, medians_kv = np.zeros((len(results), 3)), np.zeros(len(results))
-    for seen, unseen in _folds(results):
-        manifest, graph = _fit([results[row] for row in seen], source, device)
-        model = OilModel(manifest, {"bdv": graph.graph})
-        estimates_kv[unseen] = model.estimate_kv([results[row].sample for row in unseen])
-        medians_kv[unseen] = median(results[row].bdv_kv for row in seen)
+    def estimate_kv(seen: Rows, unseen: Rows) -> Floats:
+        manifest, graph = fit(some(results, seen), groups[seen], source, seed, device)
+        model = OilModel(manifest, {"strength": graph.graph})
+        return model.estimate_kv(some(results, unseen))
 
-    measured_kv = np.array([result.bdv_kv for result in results])
-    bdv_kv, low_kv, high_kv = estimates_kv.T
-    figures = {
-        "results": len(results),
-        "transformers": len({result.unit for result in results}),
-        "mae_kv": np.abs(bdv_kv - measured_kv).mean(),
-        "mae_of_median_kv": np.abs(medians_kv - measured_kv).mean(),
-        "coverage": np.mean((low_kv <= measured_kv) & (measured_kv <= high_kv)),
-        "interval_width_kv": (high_kv - low_kv).mean(),
+    results, groups = with_saturation(results), np.array(units)
+    if "saturation" in scoring.mostly_known(results):
+        watered = ~np.isnan(results["saturation"])
+        results, groups = some(results, watered), groups[watered]
+    known = scoring.completed(scoring.mostly_known(results))
+    features = np.column_stack([each for name, each in known.items() if name != TARGET])
+    folds = scoring.grouped_folds(groups, seed)
+    held = scoring.hold_out(folds, estimate_kv, features, known[TARGET])
+
+    # Each fold is given the interval that the other folds' errors call for.
+    errors_kv = held.measured_kv - held.estimates_kv[:, 0]
+    fold = np.repeat(range(len(folds)), [len(unseen) for _, unseen in folds])
+    for own in (fold == each for each in range(len(folds))):
+        others_kv = scoring.interval(errors_kv[~own])
+        held.estimates_kv[own] = bounded(held.estimates_kv[own, 0], others_kv)
+    manifest, graph = fit(results, groups, source, seed, device)
+    manifest = manifest.model_copy(update={"interval": scoring.interval(errors_kv)})
+    return report.publish(folder, manifest, graph, {"folds_grouped_by_transformer": held})
+
+
+def fit(
+    results: Columns, groups: Rows, source: str, seed: int, device: torch.device
+) -> tuple[OilManifest, Exported]:
+    """The network learns from the results and from a curve through them. The more they scatter
+    about that curve, the more it counts."""
+    known, measured_kv = scoring.completed(scoring.mostly_known(results)), results[TARGET]
+    used = [name for name in SHIFTS if name in known and np.ptp(known[name])]
+    assumed = [name for name in ASSUMED if name not in used]
+    typical = {name: float(np.median(known[name])) for name in used}
+    typical |= {name: float(ASSUMED[name][0]) for name in assumed}
+    if "temperature_c" in used:
+        typical["temperature_c"] = TEST_TEMPERATURE_C
+    axes = {"saturation": Axis("1", -1, 0.5)} | {
+        name: Axis(OIL[name].unit, OIL[name].effect, SHIFTS[name], ASSUMED.get(name, (0, 0))[1])
+        for name in typical
     }
-    errors = {"folds_grouped_by_transformer": {k: round(float(v), 3) for k, v in figures.items()}}
-    manifest, graph = _fit(results, source, device)
-    manifest = manifest.model_copy(update={"errors": errors})
-    write(folder, manifest, {"bdv": graph})
-    return manifest
+    if "purified" in assumed:  # the one assumption that raises the estimate
+        axes["purified"] = axes["purified"]._replace(gain=ASSUMED["purified"][1])
+    if "saturation" not in known:
+        typical["saturation"] = USUAL_SATURATION
+    rows = np.column_stack([filled(known, name, typical.get(name, math.nan)) for name in axes])
 
+    low, span = np.append(0, rows.min(0)[1:]), np.append(WETTEST, np.ptp(rows, axis=0)[1:])
+    scale = np.append(1, span[1:] + (span[1:] == 0))
+    shares, signs = (rows - low) / scale, [axis.effect for axis in axes.values()][1:]
+    curve, errors_kv = Curve.fitted(shares, measured_kv, signs), np.zeros(len(rows))
+    for seen, unseen in scoring.grouped_folds(groups, seed):
+        unseen_kv = Curve.fitted(shares[seen], measured_kv[seen], signs)(shares[unseen])
+        errors_kv[unseen] = measured_kv[unseen] - unseen_kv
 
-def _fit(results: list[Result], source: str, device: torch.device) -> tuple[OilManifest, Exported]:
-    inputs, typical = {"saturation": Input(unit="1", low=0, high=WETTEST)}, {}
-    for name in OPTIONAL:
-        known = [result.sample[name] for result in results if name in result.sample]
-        if len(known) >= len(results) / 2 and min(known) < max(known):
-            inputs[name] = Input(unit=PLAUSIBLE[name].unit, low=min(known), high=max(known))
-            typical[name] = median(known)
+    worth = CURVE_WORTH * np.square(errors_kv / CURVE_ERROR_KV).mean()
+    copies = math.ceil(ROWS / (len(rows) + worth))
+    draws = np.random.default_rng(seed).random((math.ceil(worth * copies), len(axes)))
+    draws[:, 0] **= 2  # most oil is dry
+    drawn = low + span * np.vstack([draws, np.zeros(len(axes)), np.ones(len(axes))])
+    taught_kv = np.append(np.tile(measured_kv, copies), curve((drawn - low) / scale))
+    network = Strength(axes, np.vstack([np.tile(rows, (copies, 1)), drawn]), taught_kv)
+    network.learn(seed, device)
 
-    # The curve takes saturation as it is, and each other input from its best end to its worst.
-    best, worst = np.array(
-        [(i.high, i.low) if name == "purified" else (i.low, i.high) for name, i in inputs.items()],
-        np.float32,
-    ).T
-    span = np.append(np.float32(1), (worst - best)[1:])
-    rows = (np.hstack([*features([r.sample for r in results], typical).values()]) - best) / span
-    measured_kv = np.array([result.bdv_kv for result in results])
-    curve = Curve.calibrated(rows, measured_kv)
-
-    network = Strength(
-        torch.tensor(best), torch.tensor(span), _interval_kv(results, rows, measured_kv)
-    )
-    drawn = torch.tensor(best) + torch.tensor(worst - best) * torch.rand(20_000, len(best))
-    network.learn(
-        drawn, torch.tensor(curve((drawn.numpy() - best) / span)).float()[:, None], STEPS, device
-    )
-    graph = export(
-        network, inputs, dict.fromkeys(ESTIMATES, "kV"), [*drawn.T[..., None]], TOLERANCE_KV
-    )
-
-    unused = ", ".join(name for name in OPTIONAL if name not in typical) or "none"
+    graph = network.exported(seed)
     trained_on = (
-        f"A published curve for mineral oil ({SOURCE}), with its level "
-        f"({curve.parameters[0]:.1f} kV) and its steepening at higher saturation "
-        f"({curve.parameters[1]:.2f}) fitted to measured results: {source}. Temperature acts only "
-        f"through solubility, which is assumed. Inputs with no effect, for want of data: {unused}."
+        f"{len(rows)} laboratory results of {len(set(groups))} transformers: {source}. The slope "
+        f"in water starts from {SOURCE}. Assumed: that every oil type follows one curve in "
+        "relative saturation"
+        + f"; and the whole effect of {', '.join(assumed)}" * bool(assumed)
+        + f"; and a saturation of {USUAL_SATURATION:.0%} in the data" * ("saturation" in typical)
+        + "."
     )
     return OilManifest(
-        trained_on=trained_on, graphs={"bdv": graph.entry}, errors={}, typical=typical
+        trained_on=trained_on,
+        graphs={"strength": graph.entry},
+        errors={},
+        typical=typical,
+        interval=(0, 0),
+        assumed=assumed,
     ), graph
-
-
-def _interval_kv(results: list[Result], rows: Floats, measured_kv: Floats) -> tuple[float, float]:
-    """Cross-conformal: order statistics of the errors on transformers that a fit did not see."""
-    errors_kv = np.zeros(len(results))
-    for seen, unseen in _folds(results):
-        errors_kv[unseen] = measured_kv[unseen] - Curve.calibrated(rows[seen], measured_kv[seen])(
-            rows[unseen]
-        )
-    errors_kv.sort()
-    rank = max(1, math.floor((len(results) + 1) * (1 - COVERAGE) / 2))
-    return min(0.0, float(errors_kv[rank - 1])), max(0.0, float(errors_kv[-rank]))
-
-
-def _folds(results: list[Result]) -> Iterator[tuple[Any, Any]]:
-    yield from GroupKFold(5).split(results, groups=[result.unit for result in results])

@@ -10,8 +10,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
+from bayguard.quantities import Floats
 from bayguard_trainer.resistor.heating import sine_i2t_a2s
-from bayguard_trainer.resistor.mesh import Floats
 from bayguard_trainer.resistor.solver import Solver
 from bayguard_trainer.resistor.spec import reference_stack
 from bayguard_trainer.resistor.stack import Stack
@@ -87,6 +87,18 @@ def rough_shift(rng: Generator, runs: int) -> Duty:
     enclosure_c = np.where(rng.random(runs) < 0.5, stack_c, ambient_c[0])
     closes = rng.random((360, runs)) < rng.uniform(0, 0.25, runs) ** 2
     return Duty(stack_c, enclosure_c, ambient_c, *_mixed_closings(rng, closes))
+
+
+def overload(rng: Generator, runs: int) -> Duty:
+    """An hour of what the other kinds of duty seldom show, and a law would go wrong in: heavy
+    closings by voltage, whose current crowds into the hot core, and a scorching enclosure."""
+    ambient_c = rng.uniform(-40, 100, runs)
+    closes = rng.random((60, runs)) < 0.12
+    i2t_a2s = rng.uniform(0.4, 1, closes.shape) * HEAVIEST_VOLTAGE_I2T_A2S * closes
+    scorched = rng.random(runs) < 0.4
+    stack_c = np.where(scorched, rng.uniform(250, 520, runs), ambient_c + rng.uniform(0, 300, runs))
+    enclosure_c = np.where(scorched, stack_c, ambient_c)
+    return Duty(stack_c, enclosure_c, np.tile(ambient_c, (60, 1)), i2t_a2s, closes)
 
 
 def simulate(

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from bayguard.errors import CheckError, ModelError
 from bayguard.models.resistor import ResistorModel
+from bayguard.quantities import Floats
 from bayguard_trainer.resistor.duty import Duty, simulate
-from bayguard_trainer.resistor.mesh import Floats
 from bayguard_trainer.resistor.solver import Solver
 
 STRIDES_MIN = (1, 4)  # a reader who asks every minute, and the agent's own stride
@@ -35,7 +36,10 @@ class Truth:
     def score(self, model: ResistorModel) -> dict[str, float]:
         """Errors just after each closing and at each minute's end, at the worse of the strides."""
         counted = np.stack([self.duty.i2t_a2s > 0, np.ones_like(self.duty.by_voltage)], axis=1)
-        errors_k = np.abs([follow(model, self.duty, n) - self.solved_c for n in STRIDES_MIN])
+        try:
+            errors_k = np.abs([follow(model, self.duty, n) - self.solved_c for n in STRIDES_MIN])
+        except ModelError as error:
+            raise CheckError("the model runs away from the solver, and cannot be used") from error
         mean_k, hot_spot_k = errors_k[:, :, :, 0][:, counted], errors_k[:, :, :, 1][:, counted]
         figures = {
             "runs": len(self.duty.stack_c),

@@ -9,9 +9,9 @@ from scipy.optimize import least_squares
 from tqdm import tqdm
 
 from bayguard.errors import CheckError
+from bayguard.quantities import Floats
 from bayguard_trainer.resistor.convergence import longest_step_s
 from bayguard_trainer.resistor.heating import sine_i2t_a2s
-from bayguard_trainer.resistor.mesh import Floats
 from bayguard_trainer.resistor.solver import Solver
 from bayguard_trainer.resistor.spec import HeatRun, Spec
 from bayguard_trainer.resistor.stack import Stack

@@ -11,15 +11,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 from skfem import Basis, BilinearForm, ElementQuad1, LinearForm, MeshQuad
 from skfem.helpers import dot, grad
 
+from bayguard.quantities import Floats
 from bayguard_trainer.resistor.gases import SF6_GAS_CONSTANT_J_KG_K, sf6
 from bayguard_trainer.resistor.stack import REFERENCE_K, Material, Stack
-
-Floats = NDArray[np.float64]
 
 
 def _conduction(u: Any, v: Any, w: Any) -> Any:

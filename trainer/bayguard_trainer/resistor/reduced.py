@@ -16,7 +16,8 @@ from bayguard_trainer.resistor.stack import REFERENCE_C, Stack
 from bayguard_trainer.resistor.zones import DISC_ZONES, LAYERS, NAMES, RINGS, Zones
 
 ZONE_ERROR_K = 0.03
-CORE, GAS = NAMES.index("ring 2 layer 0"), NAMES.index("gas")
+BORE, CORE, SKIN = (NAMES.index(f"ring {ring} layer 0") for ring in (1, 2, RINGS - 1))
+GAS = NAMES.index("gas")
 RELAXATIONS_S = (25.0, 120.0, 600.0)  # any step's response is a blend of these
 
 Step = tuple[Tensor, Tensor, Tensor]  # state_c, ambient_c and elapsed_s
@@ -147,6 +148,7 @@ class CoolingLaw(nn.Module):
         factors = [state_c[:, zone : zone + 1] for zone in (CORE, GAS)]
         if not self._lean:
             factors += [*(each * each for each in factors), film[:, :1], film[:, -2:-1]]
+            factors += [state_c[:, zone : zone + 1] for zone in (BORE, SKIN)]  # a steep profile
         blend = torch.cat([relaxed, *(relaxed * each for each in factors)], dim=1)
         return (blend[:, :, None] * drivers[:, None]).flatten(1)
 

@@ -1,18 +1,14 @@
 """One HTML page that shows what a model is of, and how far to believe it."""
 
-import base64
-import io
-from pathlib import Path
-
-import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from bayguard.config.assets import BreakerSettings
+from bayguard.config.breakers import BreakerSettings
 from bayguard.core.corners import Corners
 from bayguard.core.ledger import Booking
 from bayguard.core.thermal import Thermal
 from bayguard.models.resistor import ResistorModel
+from bayguard_trainer import pages
 from bayguard_trainer.learning.losses import Loss
 from bayguard_trainer.resistor import convergence
 from bayguard_trainer.resistor.evaluate import Truth, follow
@@ -20,7 +16,6 @@ from bayguard_trainer.resistor.heat_run import Fit
 from bayguard_trainer.resistor.solver import Solver
 from bayguard_trainer.resistor.spec import Spec
 
-FILE_NAME = "report.html"
 AMBIENTS_C = (-20, 0, 20, 40)
 DESIGN_SHARES = (0.3, 0.4, 0.5, 0.6, 0.7)  # of the way from 20 °C to the limit
 COOLING_MINUTES = 240
@@ -35,7 +30,6 @@ def render(
     contest: dict[Loss, float],
     missed: list[str],
 ) -> str:
-    template = Path(__file__).with_name(FILE_NAME).read_text(encoding="utf-8")
     pictures = {
         "field": _field(solver),
         "cooling": _cooling(solver, model),
@@ -44,14 +38,14 @@ def render(
     if fit.points:
         pictures["heat_run"] = _heat_run(fit)
     working = convergence.curve(solver)
-    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    return pages.from_string(template).render(
+    return pages.render(
+        "resistor/report.html",
         spec=spec,
         fit=fit,
         manifest=model.manifest,
         missed=missed,
         contest=sorted(contest.items(), key=lambda item: item[1]),
-        pictures={name: _png(figure) for name, figure in pictures.items()},
+        pictures=pictures,
         rise_k=convergence.RISE_K,
         ambients_c=AMBIENTS_C,
         waits=waiting_times(spec, fit, model),
@@ -154,8 +148,3 @@ def _heat_run(fit: Fit) -> Figure:
     axes.set(xlabel="minutes", ylabel="°C")
     axes.legend()
     return figure
-
-
-def _png(figure: Figure) -> str:
-    figure.savefig(picture := io.BytesIO(), format="png", dpi=100)
-    return f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"

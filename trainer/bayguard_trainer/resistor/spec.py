@@ -1,10 +1,13 @@
 """A user's description of a stack. paper.toml explains each key."""
 
+import math
+import re
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import (
     BeforeValidator,
     Field,
@@ -16,7 +19,10 @@ from pydantic import (
 
 from bayguard.config.common import Section, Source, load_toml
 from bayguard.errors import InputError
-from bayguard.tables import open_table
+from bayguard.quantities import CELSIUS, KILOVOLTS, Quantity, scaled
+from bayguard.tables.headings import Wanted
+from bayguard.tables.options import Options
+from bayguard.tables.reading import read_whole
 from bayguard_trainer.resistor.gases import sf6_density_kg_m3
 from bayguard_trainer.resistor.stack import Material, Stack
 
@@ -116,23 +122,33 @@ class Row(Section):
         return self
 
 
+_HEAT_RUN = Wanted(
+    {
+        "time_s": Quantity(0, LONGEST_RUN_S, "time", scaled("s", min=60, h=3600)),
+        "voltage_kv": Quantity(0, 2000, "voltage", KILOVOLTS),
+        "current_a": Quantity(0, 50_000, "current", scaled("A", kA=1000)),
+        "duration_ms": Quantity(0, 100, "duration", scaled("ms", s=1000)),
+        "mean_c": Quantity(-60, 450, "mean", CELSIUS),
+        "surface_c": Quantity(-60, 450, "surface", CELSIUS),
+    },
+    required=[["time_s"]],
+)
+
+
 def _from_table(rows: Any, info: ValidationInfo) -> Any:
     if not isinstance(rows, str):
         return rows
+    said = {key: info.data[key] for key in ("encoding", "sheet", "decimal") if key in info.data}
     try:
-        with open_table(
-            Source.of(info).folder / rows, "time_s", info.data.get("encoding", "utf-8")
-        ) as table:
-            indices = {name: i for name in Row.model_fields if (i := table.index(name)) is not None}
-            read = []
-            for row in table:
-                try:
-                    read.append(table.numbers(row, indices))
-                except ValueError as error:
-                    raise InputError(f"line {row.line}: {error}") from error
-            return read
+        columns, _ = read_whole(
+            Source.of(info).folder / rows, _HEAT_RUN, Options(**said), strict=True
+        )
     except (InputError, OSError) as error:
-        raise ValueError(str(error).replace("--encoding", "heat_run.encoding")) from error
+        raise ValueError(
+            re.sub("--(encoding|sheet|decimal)", r"heat_run.\1", str(error))
+        ) from error
+    table = np.column_stack([*columns.values()]).tolist()
+    return [{k: v for k, v in zip(columns, row, strict=True) if not math.isnan(v)} for row in table]
 
 
 class HeatRun(Section):
@@ -140,7 +156,9 @@ class HeatRun(Section):
     ambient_c: float = Field(ge=-40, le=60)
     frequency_hz: float = Field(ge=16, le=61)
     uncertainty_k: float = Field(1, ge=0.01, le=20)
-    encoding: str = "utf-8-sig"
+    encoding: str = Options().encoding
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
     rows: Annotated[list[Row], BeforeValidator(_from_table), Field(max_length=2000)]
 
     @field_validator("rows")

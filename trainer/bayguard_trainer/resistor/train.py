@@ -16,6 +16,7 @@ from bayguard_trainer.export import Exported, write
 from bayguard_trainer.learning.loop import Recipe
 from bayguard_trainer.learning.losses import Loss
 from bayguard_trainer.learning.search import Search
+from bayguard_trainer.pages import REPORT
 from bayguard_trainer.resistor import duty, heat_run, report
 from bayguard_trainer.resistor.convergence import longest_step_s
 from bayguard_trainer.resistor.evaluate import Truth
@@ -31,6 +32,7 @@ from bayguard_trainer.stages import Stages
 TARGETS_K = {
     "one_closing": {"mae_k": 0.03, "max_k": 0.5},
     "day": {"max_k": 0.5, "hot_spot_max_k": 0.5},
+    "rough_shift": {"hot_spot_max_k": 2.0},
 }
 STACK_FILE, STACK = "stack.json", TypeAdapter(Stack)
 SMOOTH_WITHIN = 0.02  # of the correction's bound, which is about its usual error
@@ -41,6 +43,7 @@ class Effort:
     runs: int = 6000  # the paper's number, and its split
     test_share: float = 0.3
     shifts: int = 640
+    overloads: int = 2000
     days: int = 128
     rows: int = 240_000
     steps: int = 48_000
@@ -103,12 +106,12 @@ def train(folder: Path, spec: Spec, job: Job) -> ResistorModel:
     ]
     page = report.render(spec, fit, solver, model, truths["day"], contest, missed)
     if missed:
-        (work / report.FILE_NAME).write_text(page, encoding="utf-8")
-        raise CheckError(f"not written: {'; '.join(missed)}. See {work / report.FILE_NAME}")
+        (work / REPORT).write_text(page, encoding="utf-8")
+        raise CheckError(f"not written: {'; '.join(missed)}. See {work / REPORT}")
     write(folder, model.manifest, {"cool": cooling, "heat": assembly.closing})
     (folder / STACK_FILE).write_bytes(STACK.dump_json(fit.stack, indent=1) + b"\n")
-    (folder / report.FILE_NAME).write_text(page, encoding="utf-8")
-    (work / report.FILE_NAME).unlink(missing_ok=True)
+    (folder / REPORT).write_text(page, encoding="utf-8")
+    (work / REPORT).unlink(missing_ok=True)
     stages.clear()
     return model
 
@@ -128,6 +131,7 @@ class _Trainer:
             for kind, runs in (
                 (duty.one_closing, round(effort.runs * (1 - effort.test_share))),
                 (duty.rough_shift, effort.shifts),
+                (duty.overload, effort.overloads),
                 (duty.day, effort.days),
             )
         ]

@@ -10,8 +10,9 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from bayguard.errors import InputError
+from bayguard.quantities import Floats
 from bayguard_trainer.learning import optimisers
-from bayguard_trainer.learning.optimisers import Floats, Problem
+from bayguard_trainer.learning.optimisers import Problem
 
 DIMENSIONS = POPULATION = 30
 SEEDS = 5

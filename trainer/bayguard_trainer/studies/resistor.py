@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from bayguard.models.resistor import ResistorModel
 from bayguard.models.runner import BUNDLED
+from bayguard.quantities import Floats
 from bayguard_trainer.learning.loop import Recipe
 from bayguard_trainer.learning.losses import Loss
 from bayguard_trainer.learning.networks import shallow
@@ -20,7 +21,6 @@ from bayguard_trainer.learning.task import Rows, Task
 from bayguard_trainer.resistor import duty
 from bayguard_trainer.resistor.evaluate import Truth, follow
 from bayguard_trainer.resistor.heating import sine_i2t_a2s
-from bayguard_trainer.resistor.mesh import Floats
 from bayguard_trainer.resistor.solver import Solver
 from bayguard_trainer.resistor.spec import reference_stack
 

@@ -1,20 +1,18 @@
-"""Breakers and transformers."""
+"""Breakers."""
 
 import math
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from bayguard.config.common import LocalPath, Section, Source
+from bayguard.config.common import LocalPath, Model, Section, Source
 from bayguard.config.devices import LINKS
 from bayguard.config.signals import (
     FAST_POLL_S,
@@ -25,7 +23,6 @@ from bayguard.config.signals import (
     by_poles,
     polled_fast,
 )
-from bayguard.models.runner import locate
 
 DEFAULT_ENCODING = "utf-8-sig"  # the standard's, since 2013
 
@@ -34,12 +31,6 @@ def _modbus_device(name: str, info: ValidationInfo) -> str:
     if not LINKS & (Source.of(info).table("devices", name) or {}).keys():
         raise ValueError(f"There is no Modbus device {name!r}")
     return name
-
-
-def _model(name: object, info: ValidationInfo) -> Path:
-    if not isinstance(name, str) or not (folder := locate(name, Source.of(info).folder)).is_dir():
-        raise ValueError(f"{name!r} is neither a bundled model nor a folder")
-    return folder
 
 
 def text_encoding(name: str) -> str:
@@ -51,7 +42,6 @@ def text_encoding(name: str) -> str:
 
 
 WireAddress = Annotated[int, Field(ge=0, le=65535)]
-Model = Annotated[Path, BeforeValidator(_model)]
 
 
 class Permit(Section):
@@ -187,12 +177,3 @@ class BreakerSettings(Ratings):
         if rated_a is None and info.data.get("current"):
             raise ValueError("Field required, to scale the allowance for load by the current")
         return rated_a
-
-
-class TransformerSettings(Section):
-    model: Model = locate("oil", Path())
-    voltage_kv: float = Field(gt=0, le=1500)
-    water_ppm: Point
-    oil_temperature: Point | None = None
-    poor_bdv_kv: float | None = Field(None, gt=0, le=100)
-    poor_water_ppm: float | None = Field(None, gt=0)

@@ -1,0 +1,1 @@
+"""Flashover voltage of polluted insulators."""
