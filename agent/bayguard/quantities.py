@@ -62,7 +62,7 @@ CELSIUS = scaled("°C", degc=1, deg_c=1, oc=1, celsius=1) | {
     **dict.fromkeys(("°F", "degF", "deg F", "fahrenheit"), FAHRENHEIT),
 }
 KILOVOLTS = scaled("kV", V=1e-3)
-PERCENT = scaled("%", percent=1, pct_rh=1, pct_rs=1)
+PERCENT = scaled("%", percent=1, pct_rh=1, pct_rs=1, share=100)
 _PPM = scaled("mg/kg", ppm=1, ug_g=1, ppb=1e-3)
 _LENGTH = scaled("mm", cm=10, m=1000, inch=25.4, IN=25.4)
 _DEPOSIT = scaled("mg/cm²", ug_cm2=1e-3, g_m2=0.1)

@@ -140,7 +140,7 @@ class LabEvent(Event):
     kind: Literal["lab"]
     by: str
     values: dict[str, float]
-    days_ago: int
+    days_ago: float
 
 
 class RecordEvent(Event):

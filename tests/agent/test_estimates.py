@@ -8,7 +8,8 @@ from bayguard import config
 from bayguard.cli import main
 from bayguard.core.laboratory import DAY_S, YEAR_S
 from bayguard.core.readings import Reading
-from bayguard.errors import InputError
+from bayguard.errors import InputError, ModelError
+from bayguard.models.oil import OilModel
 from bayguard.models.runner import BUNDLED
 from support import INSULATOR, Bay, configure
 
@@ -87,6 +88,28 @@ def test_a_test_is_set_against_the_water_and_metal_of_its_own_sample(bay):
     assert lab(bay, 5, days_ago=9, copper_ppm=0)["entered"]["copper_ppm"]["value"] == 3
 
 
+def test_a_good_test_on_wet_oil_does_not_promise_the_impossible_for_dry(bay):
+    driest_kv = oil(bay, 1, water=0)["bdv_kv"]
+    assert lab(bay, 2, bdv_kv=76, water_ppm=50)["bdv_kv"] == driest_kv
+    assert lab(bay, 3, bdv_kv=99, water_ppm=50)["bdv_kv"] == 99
+
+
+def test_within_a_day_the_later_entry_counts(bay):
+    lab(bay, DAY_S, bdv_kv=30, copper_ppm=9)
+    state = lab(bay, 2 * DAY_S, days_ago=1.01, purified=1, copper_ppm=1)
+    assert (state["iec_60422_class"], state["entered"]["copper_ppm"]["value"]) == ("good", 1)
+    assert lab(bay, 2 * DAY_S, days_ago=1.02, bdv_kv=30)["iec_60422_class"] == "poor"
+
+
+def test_a_model_that_fails_in_service_raises_an_alarm_and_leaves_the_permit(bay, monkeypatch):
+    def fail(*_):
+        raise ModelError("the model's answer is not finite")
+
+    monkeypatch.setattr(OilModel, "estimate_kv", fail)
+    assert oil(bay, 1, water=9)["bdv_kv"] is None
+    assert (bay.alarms(), bay.at(2)["permit"]) == ({"oil_model_failed"}, True)
+
+
 def test_a_poor_test_stands_until_the_oil_is_purified(bay):
     model_kv = oil(bay, 1)["bdv_kv"]
     state = lab(bay, 2, bdv_kv=45)
@@ -103,8 +126,8 @@ def test_a_poor_test_stands_until_the_oil_is_purified(bay):
 
 def test_the_trend_is_that_of_the_last_month_of_water(bay):
     states = [oil(bay, day * DAY_S, water=5 + max(0, day - 20) / 4) for day in range(61)]
-    assert [each["trend_kv_per_month"] for each in states[:3]] == [None, None, 0]
-    fall_kv = states[60]["bdv_kv"] - states[30]["bdv_kv"]
+    assert [each["trend_kv_per_month"] for each in states[:4]] == [None, None, None, 0]
+    fall_kv = states[59]["bdv_kv"] - states[29]["bdv_kv"]
     assert states[60]["trend_kv_per_month"] == pytest.approx(fall_kv, abs=0.4)
     assert lab(bay, 60 * DAY_S, iron_ppm=9)["trend_kv_per_month"] > fall_kv  # no step in it
     assert len(bay.site.snapshot().findings["t1"].water_ppm) == 31

@@ -70,6 +70,15 @@ def test_a_workbook_reads_as_the_tidy_table(read):
     assert read({"2023": rows[:4], "2024": rows}, sheet="2024") == READ
     with pytest.raises(InputError, match="line 7: water_ppm: 'wet'"):
         read({"Oil": [*rows, ["T3", None, "wet"]]})
+    typed = {"Oil": [["water_ppm"], [1.234], ["1,234"]]}
+    assert read(typed, decimal=",")[0] == {"water_ppm": [1.234, 1.234]}
+
+
+def test_a_workbooks_percentages_are_not_taken_for_a_hundredth_of_themselves(read):
+    book = {"Oil": [["water_ppm", "RS (%)"], [5, 0.45], [5, "N/A"]]}
+    with pytest.raises(InputError, match="column 2: these could be percentages or shares"):
+        read(book)
+    assert read(book, units={"saturation_pct": "share"})[0]["saturation_pct"][0] == 45
 
 
 def test_what_laboratories_write(read):

@@ -29,7 +29,8 @@ def test_results_are_entered_with_the_agent_stopped_or_running_and_outlast_a_kil
     rig.stop(signal.SIGKILL)
     rig.start()
     until(lambda: rig.alarm("wash_due", "i1") and rig.alarm("oil_poor", "t1"))
-    assert state("transformer/t1")["entered"] == {"bdv_kv": {"value": 40, "age_days": 1}}
+    entered = state("transformer/t1")["entered"]["bdv_kv"]
+    assert (entered["value"], 1 <= entered["age_days"] <= 2) == (40, True)
     assert 55 < state("transformer/t1")["bdv_kv"] < 60
     assert (
         f"flashover voltage {state('insulator/i1')['flashover_kv']} kV" in rig.ask("status").stdout

@@ -2,10 +2,13 @@
 
 import json
 
+import numpy as np
 import pytest
 import torch
 
+from bayguard.models.insulator import InsulatorModel
 from bayguard_trainer.cli import main
+from bayguard_trainer.insulator import train as insulator
 from bayguard_trainer.learning.device import CPU, choose
 from bayguard_trainer.learning.loop import Recipe
 from bayguard_trainer.learning.losses import Loss
@@ -52,20 +55,13 @@ def test_a_model_from_the_gpu_passes_the_agents_checks(tmp_path, capsys):
     checked = bayguard("check", "--config", configure(tmp_path, resistor='"model"'))
     assert (checked.returncode, "its rise                     171." in checked.stdout) == (0, True)
     capsys.readouterr()
-    assert (
-        main(
-            [
-                "evaluate",
-                "resistor",
-                "--model",
-                str(model),
-                "--device",
-                "cpu",
-                "--cases",
-                "100",
-                "--json",
-            ]
-        )
-        == 0
-    )
+    assert main(["evaluate", "resistor", f"--model={model}", "--device=cpu", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["mae_k"] <= 0.03
+
+
+def test_a_monotone_network_learns_what_it_does_on_the_cpu():
+    esdd = np.linspace(0.02, 0.3, 200)
+    tests = {"esdd_mg_cm2": esdd, "flashover_kv": 30 * esdd**-0.25}
+    manifest, graph = insulator.fit(tests, 0, choose("auto"))
+    estimates_kv = InsulatorModel(manifest, {"strength": graph.graph}).estimate_kv(tests)
+    assert estimates_kv[:, 0] == pytest.approx(tests["flashover_kv"], rel=0.02)

@@ -45,7 +45,7 @@ def _told(event: Payload) -> str:
         event["kind"] == "closing" and event["count"] is not None and f"count {event['count']}",
         ", ".join(f"{pole} {a2s:.0f} A²s" for pole, a2s in event.get("i2t_a2s", {}).items()),
         ", ".join(f"{name} {value:g}" for name, value in event.get("values", {}).items()),
-        event.get("days_ago") and f"from {event['days_ago']} days before",
+        event.get("days_ago", 0) >= 1 and f"from {int(event['days_ago'])} days before",
         event.get("closing") and f"closing {event['closing']}",
         event.get("clock_offset_s") is not None
         and f"its clock is {event['clock_offset_s']:+} s off",

@@ -17,9 +17,10 @@ def main(arguments: Namespace) -> None:
         values = dict.fromkeys(set(POLLUTION) - points.keys() or POLLUTION, 0.0) | values
     if not values:
         raise InputError("there is nothing to enter; --help lists the results")
-    today = datetime.datetime.now().astimezone().date()
-    if (days_ago := (today - (arguments.date or today)).days) < 0:
-        raise InputError(f"--date: {arguments.date} is in the future")
+    now = datetime.datetime.now().astimezone()
+    sampled = datetime.datetime.combine(arguments.date or now, datetime.time(), now.tzinfo)
+    if not 0 <= (days_ago := round((now - sampled) / datetime.timedelta(1), 3)) <= 3650:
+        raise InputError(f"--date: {arguments.date} is not within the last ten years")
     order = from_options(
         EnterResults, Namespace(**vars(arguments), values=values, days_ago=days_ago)
     )

@@ -1,4 +1,5 @@
 import gc
+import io
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -22,6 +23,8 @@ MODELS: dict[str, type[Estimator[Any]]] = {"oil": OilModel, "insulator": Insulat
 
 
 def main(arguments: Namespace) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     model = MODELS[arguments.kind].load(locate(arguments.model or arguments.kind, Path()))
     wanted = Wanted(model.quantities, model.required, ignored=model.quantities.keys() - model.used)
     with open_table(arguments.table, wanted, Options.given(arguments)) as table:

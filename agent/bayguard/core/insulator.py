@@ -22,7 +22,7 @@ class Insulator:
         awaited: Reading,
         findings: Findings,
     ) -> None:
-        self._settings, self._model, self._findings = settings, model, findings
+        self._settings, self.model, self._findings = settings, model, findings
         self.gauges = Gauges(settings.points, INSULATOR, awaited)
         self._constants = settings.constants
         self._to_enter = [name for name in POLLUTION if name not in settings.points]
@@ -31,7 +31,7 @@ class Insulator:
             try:
                 settings.require_cover(model)
             except ModelError as error:
-                self._model = error
+                self.model = error
 
     def enter(self, now_s: float, at_s: float, values: dict[str, float]) -> None:
         if others := values.keys() - self._to_enter:
@@ -42,7 +42,7 @@ class Insulator:
         self._findings.enter(at_s, values)
 
     def report(self, now_s: float, standing: set[str]) -> tuple[Payload, Conditions]:
-        settings, model = self._settings, self._model
+        settings, model = self._settings, self.model
         state: Payload = dict.fromkeys(FIELDS) | {"beyond_data": []}
         state |= {"inputs": self.gauges.report(now_s), "entered": self._findings.report(now_s)}
         if isinstance(model, ModelError):

@@ -7,6 +7,7 @@ from bayguard.core.readings import Payload
 
 DAY_S = 86_400
 YEAR_S = 365 * DAY_S
+SAME_DAY_S = DAY_S / 2  # a sample's time is the start of its day
 TESTS_KEPT = 20
 TREND_DAYS = 30
 
@@ -31,15 +32,18 @@ class Findings:
     water_ppm: dict[int, tuple[float, int]] = field(default_factory=dict)  # a day's sum and count
 
     def enter(self, at_s: float, values: dict[str, float]) -> None:
-        """A result that comes late does not replace one from a later sample."""
+        """A result that comes late does not replace one from a later day's sample."""
         for name, value in values.items():
-            if name not in self.entered or self.entered[name].at_s <= at_s:
+            if not self._superseded(name, at_s):
                 self.entered[name] = Entered(value, at_s)
+        if "purified" in values:
+            self.breakdowns = [each for each in self.breakdowns if each.at_s > at_s + SAME_DAY_S]
 
-    def add_breakdown(self, breakdown: Breakdown) -> None:
+    def add_breakdown(self, new: Breakdown) -> None:
         """A second result for one day's sample corrects the first."""
-        others = [each for each in self.breakdowns if abs(each.at_s - breakdown.at_s) > DAY_S / 2]
-        self.breakdowns = sorted([*others, breakdown], key=lambda each: each.at_s)[-TESTS_KEPT:]
+        if not self._superseded("purified", new.at_s):
+            others = [each for each in self.breakdowns if abs(each.at_s - new.at_s) > SAME_DAY_S]
+            self.breakdowns = sorted([*others, new], key=lambda each: each.at_s)[-TESTS_KEPT:]
 
     def note_water(self, now_s: float, water_ppm: float) -> None:
         if (day := int(now_s // DAY_S)) not in self.water_ppm:
@@ -54,3 +58,6 @@ class Findings:
             name: {"value": value, "age_days": round((now_s - at_s) / DAY_S, 1)}
             for name, (value, at_s) in self.entered.items()
         }
+
+    def _superseded(self, name: str, at_s: float) -> bool:
+        return name in self.entered and self.entered[name].at_s > at_s + SAME_DAY_S

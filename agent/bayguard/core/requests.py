@@ -70,7 +70,7 @@ class EnterResults(Section):
     asset: Name
     by: Words
     values: dict[Annotated[str, Field(pattern=f"^({'|'.join(LAB_RESULTS)})$")], float]
-    days_ago: int = Field(0, ge=0, le=3650)
+    days_ago: float = Field(0, ge=0, le=3650)  # since the start of the sample's day
 
     @field_validator("values")
     @classmethod

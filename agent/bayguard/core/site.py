@@ -130,7 +130,12 @@ class Site:
         return state
 
     def report_estimate(self, now_s: float, name: str) -> Payload:
-        state, conditions = self._estimates[name].report(now_s, self.alarms.standing(name))
+        estimate, standing = self._estimates[name], self.alarms.standing(name)
+        try:
+            state, conditions = estimate.report(now_s, standing)
+        except ModelError as error:  # advice must not take the interlock down with it
+            estimate.model = error
+            state, conditions = estimate.report(now_s, standing)
         self.alarms.update(now_s, name, conditions)
         return state
 

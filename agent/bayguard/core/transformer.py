@@ -1,5 +1,8 @@
 """One transformer's oil. It is advisory, and never touches a permit."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from bayguard.config.estimates import TransformerSettings
@@ -11,7 +14,7 @@ from bayguard.core.readings import Payload, Reading
 from bayguard.errors import InputError, ModelError
 from bayguard.models.estimator import as_columns
 from bayguard.models.oil import TEST_TEMPERATURE_C, OilModel, bounded, solubility_ppm
-from bayguard.quantities import OIL_POINTS, OIL_TYPES, POLLUTION, Floats
+from bayguard.quantities import OIL_POINTS, OIL_TYPES, POLLUTION
 
 DEADBAND = 0.05
 HALF_LIFE_S = 2 * YEAR_S  # of a breakdown test's weight
@@ -24,6 +27,16 @@ FIELDS = (
 )
 
 
+class Today(NamedTuple):
+    """What changes only by the day, or with a laboratory's result."""
+
+    day: float
+    oil: dict[str, float]
+    share: float  # of the model's estimate, for this oil
+    highest_kv: float  # a good test on wet oil promises no more than this for dry
+    trend: dict[str, float]
+
+
 class Transformer:
     def __init__(
         self,
@@ -32,9 +45,10 @@ class Transformer:
         awaited: Reading,
         findings: Findings,
     ) -> None:
-        self._settings, self._model, self._findings = settings, model, findings
+        self._settings, self.model, self._findings = settings, model, findings
         self.gauges = Gauges(settings.points, OIL_POINTS, awaited)
         self._bands, self._oil_type = oil_class.bands(settings), OIL_TYPES[settings.oil_type]
+        self._today: Today | None = None
         self._estimated: tuple[object, Payload] = None, {}
 
     def enter(self, now_s: float, at_s: float, values: dict[str, float]) -> None:
@@ -47,16 +61,11 @@ class Transformer:
             raise InputError("water_ppm comes from the sensor; enter it only with its bdv_kv")
         if "bdv_kv" in values and water_ppm is None:
             raise InputError("the water sensor has no reading, so bdv_kv needs its water_ppm")
-        findings = self._findings
-        findings.enter(at_s, results)
+        self._findings.enter(at_s, results)
         if "bdv_kv" in values:
             sample = self._as_tested(at_s, known) | results | {"water_ppm": water_ppm or 0}
-            findings.add_breakdown(Breakdown(at_s, sample.pop("bdv_kv"), sample))
-        if purified := findings.entered.get("purified"):
-            findings.breakdowns = [
-                each for each in findings.breakdowns if each.at_s >= purified.at_s
-            ]
-        self._estimated = None, {}
+            self._findings.add_breakdown(Breakdown(at_s, sample.pop("bdv_kv"), sample))
+        self._today = None
 
     def report(self, now_s: float, standing: set[str]) -> tuple[Payload, Conditions]:
         known = self.gauges.known(now_s)
@@ -66,12 +75,14 @@ class Transformer:
         if (losses := self.gauges.losses(now_s)) is not None:
             conditions["oil_input_lost"] = "; ".join(losses) or None
 
-        if isinstance(self._model, ModelError):
-            conditions["oil_model_failed"] = str(self._model)
+        if isinstance(self.model, ModelError):
+            conditions["oil_model_failed"] = str(self.model)
         elif (water_ppm := self._water_ppm(known)) is not None:  # else a standing alarm stays
             self._findings.note_water(now_s, water_ppm)
-            if self._estimated[0] != (cause := (known, now_s // DAY_S)):
-                self._estimated = cause, self._estimate(self._model, now_s, known, water_ppm)
+            if self._today is None or self._today.day != now_s // DAY_S:
+                self._today, self._estimated = self._review(self.model, now_s), (None, {})
+            if self._estimated[0] != known:
+                self._estimated = known, self._estimate(self.model, self._today, known, water_ppm)
             state |= self._estimated[1]
             figures = self._figures(state["bdv_kv"], water_ppm)
             classes = [self._bands[name].judge(value) for name, value, _ in figures]
@@ -115,35 +126,34 @@ class Transformer:
             figures.append(("acidity_mg_koh_g", acidity.value, "{:g} mg KOH/g"))
         return figures
 
-    def _estimate(
-        self, model: OilModel, now_s: float, known: dict[str, float], water_ppm: float
-    ) -> Payload:
-        def estimates_kv(*changes: dict[str, float]) -> Floats:
-            return model.estimate_kv(as_columns([tested | each for each in changes]))[:, 0] * share
+    def _review(self, model: OilModel, now_s: float) -> Today:
+        oil, tests, day = self._as_tested(now_s, {}), self._findings.breakdowns, now_s // DAY_S
+        water = {d: ppm / count for d, (ppm, count) in self._findings.water_ppm.items() if d < day}
+        samples = [oil | {"water_ppm": ppm} for ppm in (0, *water.values())]
+        dry_kv, *all_kv = model.estimate_kv(as_columns(samples + [t.sample for t in tests]))[:, 0]
+        daily_kv, expected_kv = np.split(all_kv, [len(water)])
+        # Single tests scatter, so the model counts as one more.
+        weights = np.array([0.5 ** ((now_s - each.at_s) / HALF_LIFE_S) for each in tests])
+        gaps = np.log([each.bdv_kv for each in tests] / expected_kv)
+        share = math.exp(weights @ gaps / (1 + weights.sum()))
+        # Today's model is run on each day's water, so that an entered result is not a trend.
+        trend = {}
+        if len(water) >= FEWEST_TREND_DAYS:
+            slope = np.polyfit(np.subtract([*water], day), daily_kv * share, 1)[0]
+            trend["trend_kv_per_month"] = 30 * slope
+        return Today(day, oil, share, max([dry_kv, *(each.bdv_kv for each in tests)]), trend)
 
-        tested = self._as_tested(now_s, known) | {"water_ppm": water_ppm}
-        share = self._share(model, now_s)
+    def _estimate(
+        self, model: OilModel, today: Today, known: dict[str, float], water_ppm: float
+    ) -> Payload:
         oil_c = known.get("temperature_c", TEST_TEMPERATURE_C)
-        cold_c = min(oil_c, self._settings.coldest_oil_c)
-        bdv_kv = estimates_kv({}, {"temperature_c": oil_c}, {"temperature_c": cold_c})
+        temperatures_c = TEST_TEMPERATURE_C, oil_c, min(oil_c, self._settings.coldest_oil_c)
+        sample = known | today.oil | {"water_ppm": water_ppm}
+        columns = as_columns([sample | {"temperature_c": each} for each in temperatures_c])
+        bdv_kv = np.minimum(model.estimate_kv(columns)[:, 0] * today.share, today.highest_kv)
         state = dict(zip(model.estimates, bounded(bdv_kv, model.manifest.interval)[0], strict=True))
-        state |= {"bdv_cold_kv": bdv_kv[2], "water_ppm": water_ppm}
+        state |= {"bdv_cold_kv": bdv_kv[2], "water_ppm": water_ppm, **today.trend}
         if "temperature_c" in known:
             saturation_pct = 100 * water_ppm / solubility_ppm(oil_c, self._oil_type)
             state |= {"bdv_in_service_kv": bdv_kv[1], "saturation_pct": saturation_pct}
-        # Today's model is run on each day's water, so that an entered result is not a trend.
-        if len(days := self._findings.water_ppm) >= FEWEST_TREND_DAYS:
-            daily_kv = estimates_kv(*({"water_ppm": ppm / count} for ppm, count in days.values()))
-            state["trend_kv_per_month"] = (
-                30 * np.polyfit(np.subtract([*days], min(days)), daily_kv, 1)[0]
-            )
-        return {name: round(float(value), 1) + 0 for name, value in state.items()}
-
-    def _share(self, model: OilModel, now_s: float) -> float:
-        """Of the model's estimate, for this oil. Tests scatter, so the model counts as one."""
-        if not (tests := self._findings.breakdowns):
-            return 1
-        expected_kv = model.estimate_kv(as_columns([each.sample for each in tests]))[:, 0]
-        weights = np.array([0.5 ** ((now_s - each.at_s) / HALF_LIFE_S) for each in tests])
-        gaps = np.log([each.bdv_kv for each in tests] / expected_kv)
-        return float(np.exp(weights @ gaps / (1 + weights.sum())))
+        return {name: round(float(value), 1) for name, value in state.items()}

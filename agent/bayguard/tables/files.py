@@ -2,11 +2,10 @@
 
 import contextlib
 import csv
-import datetime
 import io
 import zipfile
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -34,13 +33,13 @@ class Cut(NamedTuple):
 def cuts(path: Path, options: Options) -> Iterator[list[Cut]]:
     try:
         if path.suffix.lower() in WORKBOOKS:
-            yield _sheets(path, options.sheet)
+            yield _sheets(path, options)
         else:
             with _opened(path, options.encoding) as file:
                 lines = chain.from_iterable(_blocks(file))
                 head = list(islice(lines, HEAD_ROWS))
                 yield [_separated(head, lines, each) for each in SEPARATORS]
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise InputError(
             f"not {options.encoding} text; name its encoding with --encoding"
         ) from error
@@ -82,31 +81,39 @@ def _separated(head: list[str], rest: Iterator[str], separator: str) -> Cut:
     )
 
 
-def _sheets(path: Path, wanted: str | None) -> list[Cut]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _sheets(path: Path, options: Options) -> list[Cut]:
+    from python_calamine import CalamineError, CalamineWorkbook, CellError
+
+    def text(cell: object) -> str:
+        if isinstance(cell, float):  # with as many digits as a spreadsheet keeps
+            return f"{cell:.15g}".replace(".", options.decimal or ".")
+        return cell.value if isinstance(cell, CellError) else str(cell)
 
     def rows(name: str, skipped: int) -> Iterator[Row]:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        numbered = enumerate(sheet.iter_rows() if sheet.height else [], 1)
-        return ((n, [*map(_text, cells)]) for n, cells in islice(numbered, skipped, None))
+        sheet: Any = loaded(name)
+        if not sheet.height:
+            return iter(())
+        numbered = enumerate(sheet.iter_rows(preserve_errors=True), 1)
+        return ((n, [*map(text, cells)]) for n, cells in islice(numbered, skipped, None))
 
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(each.file_size for each in archive.infolist()) > LARGEST_WORKBOOK_MB * 1e6:
-                    raise InputError(f"unpacks to over {LARGEST_WORKBOOK_MB} MB; save it as CSV")
-        book = CalamineWorkbook.from_path(path)
+        if _unpacked_mb(path) > LARGEST_WORKBOOK_MB:
+            raise InputError(f"unpacks to over {LARGEST_WORKBOOK_MB} MB; save it as CSV")
+        book, wanted = CalamineWorkbook.from_path(path), options.sheet
+        loaded = lru_cache(1)(partial(book.get_sheet_by_name, load_merged_cells=False))
         if wanted and wanted not in book.sheet_names:
             raise InputError(f"has no sheet {wanted!r}; it has: {', '.join(book.sheet_names)}")
         return [
             Cut(list(islice(rows(name, 0), HEAD_ROWS)), partial(rows, name), sheet=name)
             for name in ([wanted] if wanted else book.sheet_names)
         ]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except CalamineError as error:
         raise InputError(f"not a workbook that can be read: {error}") from error
 
 
-def _text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.15g}"  # as many digits as a spreadsheet keeps
-    return cell.isoformat(" ") if isinstance(cell, datetime.datetime) else str(cell)
+def _unpacked_mb(path: Path) -> float:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sum(each.file_size for each in archive.infolist()) / 1e6
+    except zipfile.BadZipFile:  # the oldest kind is not packed
+        return path.stat().st_size / 1e6

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bayguard.errors import InputError
-from bayguard.quantities import Quantity, Unit, key
+from bayguard.quantities import Quantity, key
 from bayguard.tables.files import HEAD_ROWS, Cut
 from bayguard.tables.options import Options
 
@@ -75,15 +75,6 @@ def find(cuts: list[Cut], wanted: Wanted, options: Options) -> Header:
     return best._replace(headings=_one_each(best))
 
 
-def unit_of(heading: Heading, quantity: Quantity) -> Unit:
-    if unit := quantity.unit_named(heading.unit) if heading.unit and quantity.units else Unit():
-        return unit
-    raise InputError(
-        f"column {heading.place + 1}: {heading.unit!r} is no unit of {heading.name}; "
-        f"if it is in {quantity.unit}, add --unit '{heading.name}={quantity.unit}'"
-    )
-
-
 def _headings(
     cells: list[str],
     quantities: Mapping[str, Quantity],
@@ -102,7 +93,7 @@ def _headings(
             remarks = [each for each in _BRACKETS.findall(cell) if key(each) not in spellings]
             units = filter(quantities[name].unit_named, [*remarks, whole.rpartition("_")[2]])
             unit = next(units, "") or unit or next(iter(remarks), "")
-        yield Heading(name, place, options.units.get(name, unit))
+        yield Heading(name, place, unit)
 
 
 def _one_each(header: Header) -> list[Heading]:

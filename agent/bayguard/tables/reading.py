@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayguard.errors import InputError
-from bayguard.quantities import Columns, Unit, key
-from bayguard.tables import files
-from bayguard.tables.cells import Column, decimal_marks, is_unknown
+from bayguard.quantities import Columns
+from bayguard.tables import columns, files
+from bayguard.tables.cells import is_unknown
 from bayguard.tables.files import Row
-from bayguard.tables.headings import Header, Wanted, find, unit_of
+from bayguard.tables.headings import Header, Wanted, find
 from bayguard.tables.options import Options
 
 BATCH_ROWS = 4096
@@ -33,33 +33,8 @@ class Table:
         self.header, self._required = header.cells, wanted.required
         self.places = {each.name: each.place for each in header.headings}
         self._rows = (row for row in header.cut.after(header.line) if "".join(row[1]).strip())
-        self._first = first = list(islice(self._rows, BATCH_ROWS))
-
-        names = wanted.quantities.keys() - wanted.ignored
-        headings = [each for each in header.headings if each.name in names]
-        below = dict(enumerate(first[0][1])) if first else {}
-        texts = {each: below.get(each.place, "").strip() for each in headings}
-        known = [wanted.quantities[each.name].unit_named(t) for each, t in texts.items() if key(t)]
-        if known and all(known):  # a row of units
-            del first[0]
-            headings = [
-                each._replace(unit=options.units.get(each.name) or (key(t) and t) or each.unit)
-                for each, t in texts.items()
-            ]
-
-        places = [each.place for each in headings]
-        marks = decimal_marks(cells[n] for _, cells in first for n in places if n < len(cells))
-        if not marks and not (header.cut.separator == ";" and len(header.cells) > 1):
-            marks = {"."}
-        stated = None if header.cut.sheet else options.decimal  # its numbers come with points
-        decimal = stated or ("." if header.cut.sheet else marks.pop() if len(marks) == 1 else None)
-        self._columns = {}
-        for each in headings:
-            unit = unit_of(each, quantity := wanted.quantities[each.name])
-            self._columns[each.name] = Column(quantity, unit, decimal, bool(stated))
-            if unit != Unit():
-                told = f"from {each.unit} to {quantity.unit}"
-                print(f"{self.header[each.place]!r} is converted {told}", file=sys.stderr)
+        self._first = list(islice(self._rows, BATCH_ROWS))
+        self._columns = columns.understand(header, self._first, wanted, options)
 
     def __iter__(self) -> Iterator[Batch]:
         rest = iter(lambda: list(islice(self._rows, BATCH_ROWS)), [])
@@ -86,13 +61,13 @@ class Table:
                     cells[width - 1] = ",".join(cells[width - 1 :]).rstrip(",")
                 cells[width:] = []
                 cells += [""] * (width - len(cells))
-        columns: list[Sequence[str]] = list(zip(*rows, strict=True))
+        texts: list[Sequence[str]] = list(zip(*rows, strict=True))
         values = {}
         for name, column in self._columns.items():
-            values[name], causes = column.numbers(columns[self.places[name]])
+            values[name], causes = column.numbers(texts[self.places[name]])
             faults = {row: f"{name}: {cause}" for row, cause in causes.items()} | faults
         placed = {row: f"line {lines[row]}: {cause}" for row, cause in faults.items()}
-        return Batch(lines, columns, values, placed)
+        return Batch(lines, texts, values, placed)
 
 
 @contextlib.contextmanager
