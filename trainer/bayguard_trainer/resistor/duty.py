@@ -90,15 +90,22 @@ def rough_shift(rng: Generator, runs: int) -> Duty:
 
 
 def overload(rng: Generator, runs: int) -> Duty:
-    """An hour of what the other kinds of duty seldom show, and a law would go wrong in: heavy
-    closings by voltage, whose current crowds into the hot core, and a scorching enclosure."""
-    ambient_c = rng.uniform(-40, 100, runs)
+    """An hour of what the other kinds of duty seldom show, and a law would go wrong in. A third
+    each: heavy closings by voltage, whose current crowds into the hot core; a scorching enclosure;
+    and a cold stack in the paper's hottest air."""
+    kind = rng.integers(3, size=runs)
+    air_c = rng.uniform(-40, 100, runs)
+    ambient_c = np.where(kind == 2, rng.uniform(230, 370, runs), air_c)
+    stack_c = np.choose(
+        kind, [air_c + rng.uniform(0, 300, runs), rng.uniform(250, 520, runs), air_c]
+    )
     closes = rng.random((60, runs)) < 0.12
+    closes[0] |= kind == 2
+    closes[1:] &= kind != 2
     i2t_a2s = rng.uniform(0.4, 1, closes.shape) * HEAVIEST_VOLTAGE_I2T_A2S * closes
-    scorched = rng.random(runs) < 0.4
-    stack_c = np.where(scorched, rng.uniform(250, 520, runs), ambient_c + rng.uniform(0, 300, runs))
-    enclosure_c = np.where(scorched, stack_c, ambient_c)
-    return Duty(stack_c, enclosure_c, np.tile(ambient_c, (60, 1)), i2t_a2s, closes)
+    i2t_a2s[0, kind == 2] *= rng.uniform(0, 2, np.sum(kind == 2))
+    enclosure_c = np.where(kind == 1, stack_c, ambient_c)
+    return Duty(stack_c, enclosure_c, np.tile(ambient_c, (60, 1)), i2t_a2s, closes & (kind != 2))
 
 
 def simulate(
