@@ -76,6 +76,16 @@ def test_no_transformer_is_on_both_sides_of_a_fold():
     assert sorted(np.concatenate([unseen for _, unseen in folds])) == list(range(60))
 
 
+def test_water_is_taken_in_either_form_and_a_row_without_it_is_left_out(tmp_path):
+    rows = ["T1,60,11.1,,1", "T2,60,,20,1", "T3,60,,,1"] * 13
+    (tmp_path / "lab.csv").write_text("\n".join(["unit,bdv,water,saturation,iron", *rows]))
+    results, units = lab.read(tmp_path / "lab.csv", Options())
+    assert (results["water_ppm"], set(units)) == (
+        pytest.approx([11.1] * 26, abs=0.01),
+        {"T1", "T2"},
+    )
+
+
 def test_a_bad_cell_is_named(tmp_path, capsys):
     (tmp_path / "lab.csv").write_text("unit,bdv_kv,water_ppm\nT1,60,5\nT2,sixty,5\n")
     assert main(["oil", "--data", str(tmp_path / "lab.csv")]) == 2

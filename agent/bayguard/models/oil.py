@@ -19,13 +19,20 @@ def solubility_ppm(temperature_c: float | Floats, oil_type: float | Floats) -> F
     return np.asarray(10 ** (a - b / (temperature_c + 273.15)))
 
 
+def water_ppm(columns: Columns) -> Floats:
+    stated_ppm = filled(columns, "saturation_pct", math.nan) / 100 * _soluble_ppm(columns)
+    return filled(columns, "water_ppm", stated_ppm)
+
+
 def with_saturation(columns: Columns) -> Columns:
     """Adds the water as a share of what the oil can dissolve at its temperature."""
+    saturation = water_ppm(columns) / _soluble_ppm(columns)
+    return columns | {"saturation": np.minimum(saturation, WETTEST)}
+
+
+def _soluble_ppm(columns: Columns) -> Floats:
     temperature_c = filled(columns, "temperature_c", TEST_TEMPERATURE_C)
-    soluble_ppm = solubility_ppm(temperature_c, filled(columns, "oil_type", 0))
-    stated_ppm = filled(columns, "saturation_pct", math.nan) / 100 * soluble_ppm
-    saturation = np.minimum(filled(columns, "water_ppm", stated_ppm) / soluble_ppm, WETTEST)
-    return columns | {"saturation": saturation}
+    return solubility_ppm(temperature_c, filled(columns, "oil_type", 0))
 
 
 def bounded(bdv_kv: Floats, interval_kv: tuple[float, float]) -> Floats:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.model_selection import LeaveOneGroupOut
 
 from bayguard.errors import InputError
 from bayguard.models.estimator import filled
@@ -42,6 +41,7 @@ PATTERN = ("nonuniformity", "nonuniform_pct")  # rows that differ only in these 
 def read(path: Path, options: Options) -> Columns:
     wanted = Wanted(INSULATOR | {TARGET: FLASHOVER}, [[TARGET], list(INSULATOR)])
     tests = scoring.mostly_known(read_whole(path, wanted, options)[0])
+    tests = some(tests, scoring.with_all(tests, ESSENTIAL))
     if len(tests) < 2:
         raise InputError(f"{path}: no input is known in half of its rows")
     if (count := len(set(_groups(tests, *tests.keys() - {TARGET, *PATTERN})))) < FEWEST_CONDITIONS:
@@ -84,10 +84,8 @@ def splits(tests: Columns, seed: int) -> dict[str, Split]:
     conditions = _groups(tests, *tests.keys() - {TARGET, *PATTERN})
     found = {"grouped_folds": scoring.grouped_folds(conditions, seed)}
     insulators = _groups(tests, *tests.keys() & GEOMETRY)
-    if (count := len(set(insulators))) > scoring.FOLDS:
+    if len(set(insulators)) >= 3:
         found["unseen_insulator"] = scoring.grouped_folds(insulators, seed)
-    elif count >= 3:
-        found["unseen_insulator"] = list(LeaveOneGroupOut().split(insulators, groups=insulators))
     if len(levels := np.unique(tests.get("esdd_mg_cm2", []))) >= 3:
         heaviest = tests["esdd_mg_cm2"] >= levels[len(levels) * 3 // 4]
         found["unseen_pollution"] = [(np.flatnonzero(~heaviest), np.flatnonzero(heaviest))]

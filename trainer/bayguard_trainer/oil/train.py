@@ -48,9 +48,6 @@ def train(
         return model.estimate_kv(some(results, unseen))
 
     results, groups = with_saturation(results), np.array(units)
-    if "saturation" in scoring.mostly_known(results):
-        watered = ~np.isnan(results["saturation"])
-        results, groups = some(results, watered), groups[watered]
     known = scoring.completed(scoring.mostly_known(results))
     features = np.column_stack([each for name, each in known.items() if name != TARGET])
     folds = scoring.grouped_folds(groups, seed)

@@ -1,7 +1,8 @@
 """Errors on rows that a fit did not see, beside those of simple baselines."""
 
 import math
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,12 +62,24 @@ def mostly_known(columns: Columns) -> Columns:
     return {name: each for name, each in columns.items() if np.isnan(each).mean() <= 0.5}
 
 
+def with_all(columns: Columns, names: Collection[str]) -> Rows:
+    """The rows that have each of these that most rows have. A median would mislead for the rest."""
+    needed = [each for name, each in mostly_known(columns).items() if name in names]
+    rows = len(next(iter(columns.values())))
+    kept = np.flatnonzero(~np.isnan([np.zeros(rows), *needed]).any(0))
+    if len(kept) < rows:
+        print(f"{rows - len(kept)} rows are left out, for want of a main input", file=sys.stderr)
+    return kept
+
+
 def completed(columns: Columns) -> Columns:
     return {name: filled(columns, name, np.nanmedian(each)) for name, each in columns.items()}
 
 
 def grouped_folds(groups: Any, seed: int) -> Split:
-    return list(GroupKFold(FOLDS, shuffle=True, random_state=seed).split(groups, groups=groups))
+    """With few groups, each is left out in turn."""
+    folds = GroupKFold(min(FOLDS, len(set(groups))), shuffle=True, random_state=seed)
+    return list(folds.split(groups, groups=groups))
 
 
 def hold_out(
