@@ -113,6 +113,8 @@ def test_a_model_that_fails_in_service_raises_an_alarm_and_leaves_the_permit(bay
 def test_a_poor_test_stands_until_the_oil_is_purified(bay):
     model_kv = oil(bay, 1)["bdv_kv"]
     state = lab(bay, 2, bdv_kv=45)
+    facts = {"by": "test", "values": {"bdv_kv": 45}, "days_ago": 0}
+    assert bay.events[-1] == {"asset": "t1", "kind": "lab", **facts}
     assert (state["bdv_kv"] > 60, state["iec_60422_class"]) == (True, "poor")
     assert bay.at(6)["permit"]
     assert bay.events[-1]["message"].endswith("45 kV when tested (limit 50)")

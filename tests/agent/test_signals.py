@@ -4,8 +4,10 @@ import math
 
 import pytest
 
+from bayguard import config
 from bayguard.core.readings import Reading
-from support import Bay, means_c
+from bayguard.core.site import Site
+from support import Bay, configure, means_c
 
 KINDS = {"n": 'type = "uint64"', "z": "bit = 0", "i": 'type = "float32"'}
 POINTS = {
@@ -180,6 +182,12 @@ def test_rule_6_a_lost_meter_or_a_restart_never_lowers_the_allowance(make):
     overloaded.at(1e6, ia=None), overloaded.at(2e6)
     loads_k = [bay.restarted().breakers["q1"].tracker.load_k for bay in (overloaded, idle)]
     assert loads_k == pytest.approx([9.375, 0], abs=0.01)
+
+
+def test_an_overload_does_not_last_for_ever_once_its_meter_is_removed(make, tmp_path):
+    allowances_k(bay := make(**CURRENT), 6000, 1e6)
+    site = Site(config.load(configure(tmp_path)), Reading.awaited(1e6, 5), bay.site.snapshot())
+    assert site.breakers["q1"].tracker.load_k == 0
 
 
 def test_the_countdown_allows_for_the_load(make):
