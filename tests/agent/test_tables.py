@@ -137,6 +137,7 @@ def test_the_table_or_an_option_settles_a_doubt(read, table, options, water_ppm)
         ("unit,ppm\nT,5", "no column water_ppm"),
         ('water_ppm\n"5\n6', "line 3: check the quotes"),
         ("water_ppm\n" + "5" * 200_000, "line 2 has over 100000 characters"),
+        ("water_ppm\n" + "5" * 90_000 + " " * 9000 + "x", "line 2: water_ppm: '5555"),
         (b"water_ppm\n\xff", "--encoding"),
         ("water_ppm\n", "has no rows"),
         ("", "is empty"),

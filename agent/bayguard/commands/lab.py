@@ -14,7 +14,10 @@ def main(arguments: Namespace) -> None:
     given = {name: getattr(arguments, name) for name in LAB_RESULTS}
     values = {name: float(value) for name, value in given.items() if value is not None}
     if arguments.washed:
-        values = dict.fromkeys(set(POLLUTION) - points.keys() or POLLUTION, 0.0) | values
+        values = (
+            dict.fromkeys([each for each in POLLUTION if each not in points] or POLLUTION, 0.0)
+            | values
+        )
     if not values:
         raise InputError("there is nothing to enter; --help lists the results")
     now = datetime.datetime.now().astimezone()

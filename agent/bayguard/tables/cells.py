@@ -11,17 +11,19 @@ import numpy as np
 
 from bayguard.quantities import Floats, Quantity, Unit, key
 
-_UNKNOWN = re.compile(r"(?i)\s*(?:[-\u2013\u2014]*|#?n[/.]?[at]\.?|not tested|null)\s*")
+_UNKNOWN = re.compile(r"(?i)[-\u2013\u2014]*|#?n[/.]?[at]\.?|not tested|null")
 _NONE_FOUND = ("nil", "nd", "n_d", "bdl")
 
-_CELL = re.compile(r"([<≤>≥]?)=?\s*([-+]?[\d.,' ]*\d[.,]?(?:[eE][-+]?\d{1,2})?)\s*(\D.*)?")
+_CELL = re.compile(  # a bound, a number and a unit
+    r"([<≤>≥]?)=? {0,9}([-+]?[\d.,' ]{0,40}\d[.,]?(?:[eE][-+]?\d{1,2})?) {0,9}(\D.{0,20})?"
+)
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _DECIMAL = re.compile(r"[-+<>]?\d*([.,])\d+")
 
 
 def is_unknown(cell: str) -> bool:
-    return bool(_UNKNOWN.fullmatch(cell))
+    return bool(_UNKNOWN.fullmatch(cell.strip()))
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
@@ -51,12 +53,10 @@ class Column(NamedTuple):
         return values, faults
 
     def _plain(self, cells: Sequence[str]) -> Floats:
-        """Most cells need no judgement, and this reads them ten times as fast."""
-        mark = self.decimal or ""
-        judged = re.compile(
-            rf"(?m)^(?![-+]?[0-9]+{re.escape(mark) + '?' if mark else ''}[0-9]*$).*"
-        )
-        texts = judged.sub("nan", "\n".join(cells)).replace(",", ".").split("\n")
+        """Most cells need no judgement, and this reads them all at once."""
+        decimals = rf"(?:{re.escape(self.decimal)}[0-9]*)?" if self.decimal else ""
+        judged = rf"(?m)^(?![-+]?[0-9]+{decimals}$).*"
+        texts = re.sub(judged, "nan", "\n".join(cells)).replace(",", ".").split("\n")
         if len(texts) != len(cells) or self.quantity.words:
             return np.full(len(cells), math.nan)
         return np.array(texts, np.float64) * self.unit.scale + self.unit.offset

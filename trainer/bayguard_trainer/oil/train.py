@@ -67,40 +67,11 @@ def train(
 def fit(
     results: Columns, groups: Rows, source: str, seed: int, device: torch.device
 ) -> tuple[OilManifest, Exported]:
-    """The network learns from the results and from a curve through them. The more they scatter
-    about that curve, the more it counts."""
     known, measured_kv = scoring.completed(scoring.mostly_known(results)), results[TARGET]
-    used = [name for name in SHIFTS if name in known and np.ptp(known[name])]
-    assumed = [name for name in ASSUMED if name not in used]
-    typical = {name: float(np.median(known[name])) for name in used}
-    typical |= {name: float(ASSUMED[name][0]) for name in assumed}
-    if "temperature_c" in used:
-        typical["temperature_c"] = TEST_TEMPERATURE_C
-    axes = {"saturation": Axis("1", -1, 0.5)} | {
-        name: Axis(OIL[name].unit, OIL[name].effect, SHIFTS[name], ASSUMED.get(name, (0, 0))[1])
-        for name in typical
-    }
-    if "purified" in assumed:  # the one assumption that raises the estimate
-        axes["purified"] = axes["purified"]._replace(gain=ASSUMED["purified"][1])
-    if "saturation" not in known:
-        typical["saturation"] = USUAL_SATURATION
+    axes, typical, assumed = _inputs(known)
     rows = np.column_stack([filled(known, name, typical.get(name, math.nan)) for name in axes])
-
-    low, span = np.append(0, rows.min(0)[1:]), np.append(WETTEST, np.ptp(rows, axis=0)[1:])
-    scale = np.append(1, span[1:] + (span[1:] == 0))
-    shares, signs = (rows - low) / scale, [axis.effect for axis in axes.values()][1:]
-    curve, errors_kv = Curve.fitted(shares, measured_kv, signs), np.zeros(len(rows))
-    for seen, unseen in scoring.grouped_folds(groups, seed):
-        unseen_kv = Curve.fitted(shares[seen], measured_kv[seen], signs)(shares[unseen])
-        errors_kv[unseen] = measured_kv[unseen] - unseen_kv
-
-    worth = CURVE_WORTH * np.square(errors_kv / CURVE_ERROR_KV).mean()
-    copies = math.ceil(ROWS / (len(rows) + worth))
-    draws = np.random.default_rng(seed).random((math.ceil(worth * copies), len(axes)))
-    draws[:, 0] **= 2  # most oil is dry
-    drawn = low + span * np.vstack([draws, np.zeros(len(axes)), np.ones(len(axes))])
-    taught_kv = np.append(np.tile(measured_kv, copies), curve((drawn - low) / scale))
-    network = Strength(axes, np.vstack([np.tile(rows, (copies, 1)), drawn]), taught_kv)
+    signs = [axis.effect for axis in axes.values()][1:]
+    network = Strength(axes, *_lessons(rows, measured_kv, signs, groups, seed))
     network.learn(seed, device)
 
     graph = network.exported(seed)
@@ -120,3 +91,44 @@ def fit(
         interval=(0, 0),
         assumed=assumed,
     ), graph
+
+
+def _inputs(known: Columns) -> tuple[dict[str, Axis], dict[str, float], list[str]]:
+    """Each input, its value if unknown, and those whose effect is assumed."""
+    used = [name for name in SHIFTS if name in known and np.ptp(known[name])]
+    assumed = [name for name in ASSUMED if name not in used]
+    typical = {name: float(np.median(known[name])) for name in used}
+    typical |= {name: float(ASSUMED[name][0]) for name in assumed}
+    if "temperature_c" in used:
+        typical["temperature_c"] = TEST_TEMPERATURE_C
+    axes = {"saturation": Axis("1", -1, 0.5)} | {
+        name: Axis(OIL[name].unit, OIL[name].effect, SHIFTS[name], ASSUMED.get(name, (0, 0))[1])
+        for name in typical
+    }
+    if "purified" in assumed:  # the one assumption that raises the estimate
+        axes["purified"] = axes["purified"]._replace(gain=ASSUMED["purified"][1])
+    if "saturation" not in known:
+        typical["saturation"] = USUAL_SATURATION
+    return axes, typical, assumed
+
+
+def _lessons(
+    rows: Floats, measured_kv: Floats, signs: list[int], groups: Rows, seed: int
+) -> tuple[Floats, Floats]:
+    """The results, and rows from a curve through them. The more they scatter about that curve,
+    the more it counts."""
+    low, span = np.append(0, rows.min(0)[1:]), np.append(WETTEST, np.ptp(rows, axis=0)[1:])
+    scale = np.append(1, span[1:] + (span[1:] == 0))
+    shares = (rows - low) / scale
+    curve, errors_kv = Curve.fitted(shares, measured_kv, signs), np.zeros(len(rows))
+    for seen, unseen in scoring.grouped_folds(groups, seed):
+        unseen_kv = Curve.fitted(shares[seen], measured_kv[seen], signs)(shares[unseen])
+        errors_kv[unseen] = measured_kv[unseen] - unseen_kv
+
+    worth = CURVE_WORTH * np.square(errors_kv / CURVE_ERROR_KV).mean()
+    copies = math.ceil(ROWS / (len(rows) + worth))
+    draws = np.random.default_rng(seed).random((math.ceil(worth * copies), len(low)))
+    draws[:, 0] **= 2  # most oil is dry
+    drawn = low + span * np.vstack([draws, np.zeros(len(low)), np.ones(len(low))])
+    taught_kv = np.append(np.tile(measured_kv, copies), curve((drawn - low) / scale))
+    return np.vstack([np.tile(rows, (copies, 1)), drawn]), taught_kv

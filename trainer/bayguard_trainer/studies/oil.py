@@ -87,7 +87,7 @@ def run(protocol: Protocol, results: Columns, units: list[str], seed: int, plot:
         scoring.completed(scoring.mostly_known(results)),
         range(seed, seed + protocol.runs),
     )
-    inputs = [name for name in INPUTS if name in known] or [*known.keys() - {TARGET}]
+    inputs = [name for name in INPUTS if name in known] or sorted(known.keys() - {TARGET})
     table = np.column_stack([known[name] for name in (*inputs, TARGET)])
     grouped = len(set(units)) >= scoring.FOLDS
     folds = {n: scoring.grouped_folds(units if grouped else range(len(units)), n) for n in seeds}
