@@ -16,6 +16,7 @@ from bayguard_trainer.resistor.stack import REFERENCE_C, Stack
 from bayguard_trainer.resistor.zones import DISC_ZONES, LAYERS, NAMES, RINGS, Zones
 
 ZONE_ERROR_K = 0.03
+MOST_STRESS = 5
 BORE, CORE, SKIN = (NAMES.index(f"ring {ring} layer 0") for ring in (1, 2, RINGS - 1))
 GAS = NAMES.index("gas")
 RELAXATIONS_S = (25.0, 120.0, 600.0)  # any step's response is a blend of these
@@ -129,9 +130,19 @@ class CoolingLaw(nn.Module):
         )
         self.register_buffer("radiating", _links(*((zone, "enclosure") for zone in skin), outside))
         self.register_buffer("rates_per_s", -1 / torch.tensor(RELAXATIONS_S))
-        parts = _in_parts(change_k, 1 / (1 + _largest(change_k)), *step)
-        weighted = ((self._drivers(*part) * weight, k * weight) for k, weight, *part in parts)
-        self.register_buffer("coefficients", _least_squares(weighted))
+        weights = 1 / (1 + _largest(change_k))
+        self.register_buffer(
+            "coefficients", self._fitted(*(t[::4] for t in (weights, change_k, *step)))
+        )
+        # The network will mend the usual error, but not a rare large one. So those count for more.
+        misses_k = torch.cat([self(*part) - k for k, *part in _in_parts(change_k, *step)])
+        drift_k = misses_k[:, :DISC_ZONES].mean(1, keepdim=True).abs() / step[2].sqrt()
+        stress = (drift_k / drift_k.quantile(0.8)).clamp(1, MOST_STRESS)
+        self.coefficients = self._fitted(weights * stress, change_k, *step)
+
+    def _fitted(self, *tables: Tensor) -> Tensor:
+        parts = _in_parts(*tables)
+        return _least_squares((self._drivers(*part) * w, k * w) for w, k, *part in parts)
 
     def forward(self, state_c: Tensor, ambient_c: Tensor, elapsed_s: Tensor) -> Tensor:
         return self._drivers(state_c, ambient_c, elapsed_s) @ self.coefficients
