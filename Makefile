@@ -20,7 +20,7 @@ lint: .venv/ready
 bench: .venv/ready
 	PYTHONPATH=tests .venv/bin/python benchmarks/run.py
 	PYTHONPATH=tests .venv/bin/python benchmarks/field.py
-	PYTHONPATH=tests .venv/bin/python benchmarks/tables.py --all
+	PYTHONPATH=tests .venv/bin/python benchmarks/tables.py
 	.venv/bin/python benchmarks/training.py cpu
 
 # On a machine whose PyTorch sees a GPU: make gpu TORCH_PYTHON=python3

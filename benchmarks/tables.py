@@ -1,7 +1,6 @@
 """Times `bayguard predict` on simulated tables. Run it alone, with `make bench`."""
 
 import csv
-import sys
 import tempfile
 from pathlib import Path
 
@@ -52,6 +51,3 @@ if __name__ == "__main__":
                 measure(Path(scratch), kind, rows, "csv")
         measure(Path(scratch), "oil", 1_000_000, "untidy csv")
         measure(Path(scratch), "oil", 100_000, "xlsx")
-        if "--all" in sys.argv:
-            measure(Path(scratch), "oil", 10_000_000, "csv")
-            measure(Path(scratch), "oil", 1_000_000, "xlsx")

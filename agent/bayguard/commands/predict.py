@@ -83,9 +83,13 @@ def _faults(model: Estimator[Any], table: Table, batch: Batch) -> dict[int, str]
 
 def _additions(model: Estimator[Any], batch: Batch, faults: dict[int, str]) -> list[Sequence[str]]:
     added = np.full((len(model.estimates) + 1, len(batch.lines)), "", object)
+    notes, chosen = [""], np.zeros(len(batch.lines), int)  # a note for each set of inputs
     for name, outside in model.beyond(batch.values).items():
-        added[-1, outside] += f"; {name} is beyond the data ({model.manifest.inputs[name]})"
-    added[-1] = [note[2:] for note in added[-1]]
+        if outside.any():
+            chosen += outside * len(notes)
+            told = f"{name} is beyond the data ({model.manifest.inputs[name]})"
+            notes += [f"{note}; {told}".removeprefix("; ") for note in notes]
+    added[-1] = np.array(notes, object)[chosen]
     added[-1, list(faults)] = list(faults.values())
     if len(rows := np.delete(np.arange(len(batch.lines)), list(faults))):
         estimates_kv = model.estimate_kv({name: each[rows] for name, each in batch.values.items()})

@@ -4,6 +4,7 @@ import contextlib
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -44,10 +45,10 @@ class Column(NamedTuple):
 
     def numbers(self, cells: Sequence[str]) -> tuple[Floats, dict[int, str]]:
         """NaN where there is none, and the cause for each row that cannot be used."""
-        values, faults = self._plain(cells), {}
+        values, faults, number = self._plain(cells), {}, cache(self._number)
         for row in np.flatnonzero(~self.quantity.holds(values)).tolist():
             try:
-                values[row] = self._number(cells[row]) if cells[row] else math.nan
+                values[row] = number(cells[row])
             except ValueError as error:
                 values[row], faults[row] = math.nan, str(error)
         return values, faults
