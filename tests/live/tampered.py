@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from bayguard import cli, clock
-from bayguard.config import assets
+from bayguard.config import breakers
 from bayguard.core import books, breaker, corners, interlock, ledger
 from bayguard.outputs import permit
 
@@ -72,7 +72,7 @@ def slow_to_block():
 
 
 def own_ratings():
-    assets.Ratings.design_a2s = 26_000
+    breakers.Ratings.design_a2s = 26_000
 
 
 if __name__ == "__main__":
