@@ -113,3 +113,15 @@ INSULATOR = {
 }
 POLLUTION = ("esdd_mg_cm2", "nsdd_mg_cm2")
 FLASHOVER = Quantity(0.1, 5000, "flashover flashover_voltage fov", KILOVOLTS, 1)
+
+MILLISECONDS = scaled("ms", s=1000, us=1e-3)
+ARC = {
+    "diameter_mm": Quantity(1, 50, "diameter contact_diameter", _LENGTH),
+    "height_mm": Quantity(0.1, 50, "height contact_height", _LENGTH),
+    "gap_mm": Quantity(0.01, 10, "gap gap_distance contact_gap", _LENGTH | {"µm": Unit(1e-3)}),
+    "breaking_ms": Quantity(0.2, 200, "breaking breaking_time", MILLISECONDS),
+}
+ARC_RESULTS = {
+    "duration_ms": Quantity(0.001, 1000, "duration arc_duration", MILLISECONDS),
+    "energy_mj": Quantity(0.001, 1e7, "energy arc_energy", scaled("mJ", J=1000)),
+}

@@ -11,7 +11,6 @@ import numpy as np
 from pydantic import (
     BeforeValidator,
     Field,
-    PlainValidator,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -23,28 +22,13 @@ from bayguard.quantities import CELSIUS, KILOVOLTS, Quantity, scaled
 from bayguard.tables.headings import Wanted
 from bayguard.tables.options import Options
 from bayguard.tables.reading import read_whole
+from bayguard_trainer.ranges import Range, within
 from bayguard_trainer.resistor.gases import sf6_density_kg_m3
 from bayguard_trainer.resistor.stack import Material, Stack
 
 PAPER = Path(__file__).with_name("paper.toml")
 LONGEST_RUN_S = 12 * 3600
 NARROWEST_MM = 5  # of a disc's wall, and of the gas around it
-
-Range = tuple[float, float]  # its ends are equal if the value is known
-
-
-def _within(lowest: float, highest: float) -> PlainValidator:
-    def ends(value: Any) -> Range:
-        pair = value if isinstance(value, list) else [value, value]
-        numbers = len(pair) == 2 and all(type(each) in (int, float) for each in pair)
-        if not (numbers and lowest <= pair[0] <= pair[1] <= highest):
-            raise ValueError(
-                f"Should be a number or a rising range, from {lowest:g} to {highest:g}"
-            )
-        return float(pair[0]), float(pair[1])
-
-    return PlainValidator(ends)
-
 
 Density = Annotated[float, Field(ge=500, le=20_000)]
 ConductivitySlope = Annotated[float, Field(ge=-1e-3, le=3e-3)]  # so that it stays above zero
@@ -59,12 +43,12 @@ class Disc(Section):
     resistance_ohm: float = Field(ge=0.01, le=10_000)
     limit_c: float = Field(ge=100, le=330)  # the hottest stack that is closed on in training
     density_kg_m3: Density
-    heat_capacity_j_kg_k: Annotated[Range, _within(300, 2000)] = (650, 1000)
-    heat_capacity_slope_per_k: Annotated[Range, _within(0, 4e-3)] = (5e-4, 2.5e-3)
-    conductivity_w_m_k: Annotated[Range, _within(0.5, 50)] = (2, 8)
+    heat_capacity_j_kg_k: Annotated[Range, within(300, 2000)] = (650, 1000)
+    heat_capacity_slope_per_k: Annotated[Range, within(0, 4e-3)] = (5e-4, 2.5e-3)
+    conductivity_w_m_k: Annotated[Range, within(0.5, 50)] = (2, 8)
     conductivity_slope_per_k: ConductivitySlope
-    resistance_slope_per_k: Annotated[Range, _within(-2.5e-3, 1e-3)] = (-1.5e-3, -5e-4)
-    emissivity: Annotated[Range, _within(0.02, 1)] = (0.5, 0.95)
+    resistance_slope_per_k: Annotated[Range, within(-2.5e-3, 1e-3)] = (-1.5e-3, -5e-4)
+    emissivity: Annotated[Range, within(0.02, 1)] = (0.5, 0.95)
 
     @field_validator("inner_diameter_mm")
     @classmethod
@@ -96,7 +80,7 @@ class Electrode(Rod):
 
 class Gas(Section):
     pressure_mpa: float = Field(ge=0.1, le=1)
-    convection_share: Annotated[Range, _within(0, 1.5)] = (0.1, 1)
+    convection_share: Annotated[Range, within(0, 1.5)] = (0.1, 1)
 
 
 class Enclosure(Solid):
