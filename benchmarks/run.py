@@ -31,7 +31,7 @@ def inference():
         state_c = resistor.start([200] * rows, [30] * rows)
         show(f"cooling step, {rows} rows", lambda s=state_c: resistor.cool(s, 20, 240))
         show(f"closing, {rows} rows", lambda s=state_c: resistor.heat(s, 2e4, True))
-    show("oil estimate", lambda: oil.estimate_kv({"water_ppm": np.array([10.0])}))
+    show("oil estimate", lambda: oil.estimate({"water_ppm": np.array([10.0])}))
 
 
 def agent(folder):

@@ -87,7 +87,7 @@ def _parser() -> argparse.ArgumentParser:
     command("registers", "print the SCADA server's register map as CSV")
 
     predict = command("predict", "print a table as CSV, with estimates added", configured=False)
-    predict.add_argument("kind", choices=["oil", "insulator"])
+    predict.add_argument("kind", choices=["oil", "insulator", "arc"])
     predict.add_argument("table", type=Path, metavar="TABLE", help="CSV or a workbook")
     predict.add_argument("--model", help="a model's folder; default: the bundled one")
     add_table_options(predict)

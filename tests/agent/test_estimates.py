@@ -105,7 +105,7 @@ def test_a_model_that_fails_in_service_raises_an_alarm_and_leaves_the_permit(bay
     def fail(*_):
         raise ModelError("the model's answer is not finite")
 
-    monkeypatch.setattr(OilModel, "estimate_kv", fail)
+    monkeypatch.setattr(OilModel, "estimate", fail)
     assert oil(bay, 1, water=9)["bdv_kv"] is None
     assert (bay.alarms(), bay.at(2)["permit"]) == ({"oil_model_failed"}, True)
 

@@ -67,7 +67,7 @@ def test_no_stress_ever_raises_an_estimate(kind, model, ranges):
             k: (a + (b - a) * rng.random(60) ** 2).repeat(400) for k, (a, b) in ranges.items()
         }
         columns[name] = np.tile(np.linspace(mildest, worst, 400), 60)
-        lines_kv = model.estimate_kv(columns).reshape(60, 400, 3)
+        lines_kv = model.estimate(columns).reshape(60, 400, 3)
         assert np.diff(lines_kv, axis=1).max() <= 1e-4  # float32's rounding
         assert (lines_kv[:, -1].mean(0) < 0.95 * lines_kv[:, 0].mean(0)).all()
         assert lines_kv.min() > 0
@@ -128,3 +128,16 @@ def test_an_unknown_input_widens_the_interval_over_all_its_values(predict):
     unknown, new, old = estimates(predict(table, kind="insulator"), "flashover")
     assert (unknown[0], unknown[2]) == (old[0], new[2])
     assert old[1] < unknown[1] < new[1]
+
+
+def test_arcs_are_estimated_and_flagged_outside_their_ranges(predict):
+    table = (
+        "Diameter (mm),height_mm,Gap (µm),breaking_ms\n5,2,200,3\n5,2,200,4.5\n5,2,900,3\n5,2,,3"
+    )
+    nominal, slow, wide, lacking = predict(table, kind="arc")
+    assert float(nominal["duration_ms"]) == pytest.approx(3.07, abs=0.02)
+    assert float(nominal["energy_mj"]) == pytest.approx(312.3, abs=1.5)
+    assert (nominal["note"], slow["note"]) == ("", "breaking_ms is beyond the data (2 to 4)")
+    assert float(slow["duration_ms"]) > 3.9
+    assert wide["note"] == "line 4: gap_mm: 0.9 is far from the model's data, 0.1 to 0.5"
+    assert (wide["energy_mj"], lacking["note"]) == ("", "line 5: gap_mm: no value")

@@ -63,5 +63,5 @@ def test_a_monotone_network_learns_what_it_does_on_the_cpu():
     esdd = np.linspace(0.02, 0.3, 200)
     tests = {"esdd_mg_cm2": esdd, "flashover_kv": 30 * esdd**-0.25}
     manifest, graph = insulator.fit(tests, 0, choose("auto"))
-    estimates_kv = InsulatorModel(manifest, {"strength": graph.graph}).estimate_kv(tests)
+    estimates_kv = InsulatorModel(manifest, {"strength": graph.graph}).estimate(tests)
     assert estimates_kv[:, 0] == pytest.approx(tests["flashover_kv"], rel=0.02)

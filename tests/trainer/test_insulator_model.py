@@ -32,7 +32,7 @@ def test_a_model_of_the_papers_inputs_learns_a_known_law(tmp_path, capsys):
     assert mapes == {"grouped_folds": True, "unseen_pollution": True}
     cases = [(0.15, 0.5, 85, 30), (0.15, 0.5, 85, 5), (0.15, 0.5, 85, -20), (0.15, 0.5, 85, 60)]
     columns = as_columns([dict(zip(model.used, case, strict=True)) for case in cases])
-    inside_kv, coldest_kv, colder_kv, hotter_kv = model.estimate_kv(columns)[:, 0]
+    inside_kv, coldest_kv, colder_kv, hotter_kv = model.estimate(columns)[:, 0]
     assert (inside_kv, hotter_kv) == pytest.approx([law_kv(*cases[0]), law_kv(*cases[3])], rel=0.05)
     assert colder_kv == coldest_kv
 
@@ -70,5 +70,5 @@ def test_the_published_workbook_its_splits_and_the_bundled_model():
             )
             assert seen.isdisjoint(unseen)
     assert ([len(each) for each in splits.values()], unseen) == ([5, 4, 1], {(0.14,)})
-    estimates_kv = InsulatorModel.load(BUNDLED / "insulator").estimate_kv(tests)[:, 0]
+    estimates_kv = InsulatorModel.load(BUNDLED / "insulator").estimate(tests)[:, 0]
     assert np.abs(estimates_kv - tests["flashover_kv"]).mean() < 2

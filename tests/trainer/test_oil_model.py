@@ -43,7 +43,7 @@ def test_a_fleets_own_model_uses_the_inputs_that_it_has(tmp_path, capsys):
     assert errors["mae_kv"] < 2.5 < errors["mae_of_line_kv"]
     assert 0.85 <= errors["coverage"] <= 0.95
     samples = as_columns([{"water_ppm": 10, "iron_ppm": iron_ppm} for iron_ppm in (2, 8)])
-    assert model.estimate_kv(samples)[:, 0] == pytest.approx([67.7, 52.7], abs=3)
+    assert model.estimate(samples)[:, 0] == pytest.approx([67.7, 52.7], abs=3)
     assert model.manifest.assumed == ["copper_ppm", "particles_iso", "purified"]
     page = (tmp_path / "oil/report.html").read_text()
     assert (
@@ -59,7 +59,7 @@ def test_a_table_without_water_gives_a_model_that_needs_none():
     del results["water_ppm"]
     manifest, graph = train.fit(results, np.arange(100), "", 0, CPU)
     model = OilModel(manifest, {"strength": graph.graph})
-    clean_kv, dirty_kv = model.estimate_kv({"iron_ppm": np.array([1.0, 9.0])})[:, 0]
+    clean_kv, dirty_kv = model.estimate({"iron_ppm": np.array([1.0, 9.0])})[:, 0]
     assert ("iron_ppm" in model.required[0], clean_kv - dirty_kv > 8) == (True, True)
 
 
@@ -95,6 +95,6 @@ def test_a_bad_cell_is_named(tmp_path, capsys):
 @needs_shared
 def test_the_bundled_model_is_calibrated_on_the_measured_fleet():
     results, _ = lab.read(SHARED / "data/oil_lab.csv", Options())
-    estimates_kv = OilModel.load(BUNDLED / "oil").estimate_kv(results)
+    estimates_kv = OilModel.load(BUNDLED / "oil").estimate(results)
     figures = Held(results["bdv_kv"], estimates_kv, {}).figures()
     assert (figures["mae_kv"] < 10.5, 0.85 <= figures["coverage"] <= 0.95) == (True, True)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from bayguard_trainer.arc import tuning
 from bayguard_trainer.cli import main
 from bayguard_trainer.learning.device import CPU
 from bayguard_trainer.studies import coati
@@ -73,3 +74,13 @@ def test_the_mesh_study_converges(capsys):
 def test_a_gpu_that_is_not_there_is_bad_input(capsys, command):
     assert main([*command.split(), "--device", "cuda:99"]) == 2
     assert f"finds {torch.cuda.device_count()} CUDA devices" in capsys.readouterr().err
+
+
+def test_the_arc_study_has_every_rival_and_says_what_helps(capsys, monkeypatch):
+    monkeypatch.setattr(tuning, "RUNG_STEPS", 2)
+    monkeypatch.setattr(tuning, "SAMPLES", 200)
+    out = study(capsys, "arc")
+    errors_ms = dict(re.findall(r"(?m)^(\S.*?)  +(\d+\.\d{4}) ", out))
+    assert len(errors_ms) == 8 + 4 + 3 + 2 + 16
+    assert float(errors_ms["Cubic polynomial"]) < 0.01 < float(errors_ms["GMM-GM(1,N)"])
+    assert re.search(r"against the polynomial: [\d.]+, which is no help", out)

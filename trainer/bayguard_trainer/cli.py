@@ -47,6 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             "--out", type=Path, default=Path("models", name), help="default: %(default)s"
         )
 
+    arc = commands.add_parser("arc", help="train a model of the arc between opening contacts")
+    _arc_options(arc)
+    arc.set_defaults(command=_arc)
+
     weibull = commands.add_parser("weibull", help="analyse repeated breakdowns of oil samples")
     weibull.add_argument("--plot", type=Path, metavar="FILE", help="draw it, as PNG, SVG or PDF")
     weibull.add_argument("--json", action="store_true")
@@ -61,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     evaluate.set_defaults(command=_evaluate)
 
     study = commands.add_parser("study", help="run a paper's comparison again")
-    study.add_argument("name", choices=["resistor", "coati", "mesh", "oil", "insulator"])
+    study.add_argument("name", choices=["resistor", "coati", "mesh", "oil", "insulator", "arc"])
     study.add_argument(
         "--plot",
         type=Path,
@@ -74,16 +78,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     for command in (resistor, study):
         command.add_argument("--storage", metavar="URL", help="a database that shares the search")
-    for command in (oil, insulator, weibull, study):
+    for command in (oil, insulator, arc, weibull, study):
         command.add_argument(
             "--data",
             type=Path,
-            required=command is not study,
+            required=command not in (arc, study),
             metavar="TABLE",
             help="CSV or a workbook",
         )
         add_table_options(command)
-    for command in (resistor, oil, insulator, evaluate, study):
+    for command in (resistor, oil, insulator, arc, evaluate, study):
         command.add_argument("--seed", type=_seed, default=0, help="default: %(default)s")
     for command in commands.choices.values():
         command.add_argument(
@@ -94,6 +98,53 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
     arguments = parser.parse_args(argv)
     return exit_code(lambda: arguments.command(arguments))
+
+
+def _arc_options(arc: argparse.ArgumentParser) -> None:
+    add = arc.add_argument
+    add("--spec", type=Path, help="a TOML file; default: the paper's circuit and contacts")
+    add("--out", type=Path, default=Path("models/arc"), help="default: %(default)s")
+    add("--cases", type=_count, default=400, help="to solve; default: %(default)s")
+    add("--trials", type=_count, default=50, help="of the search; default: %(default)s")
+    add("--case", metavar="D,H,GAP,BREAKING", help="in mm and ms, for --draw or --measure")
+    add = arc.add_argument_group("instead").add_mutually_exclusive_group().add_argument
+    add("--print-spec", action="store_true", help="print the paper's spec, to edit")
+    add("--from", dest="base", metavar="MODEL", help="fine-tune that model on --data")
+    add("--draw", type=Path, metavar="FILE", help="solve one case, and draw it as PNG, SVG or PDF")
+    add("--measure", type=Path, metavar="WAVEFORM", help="time, voltage and current to a row")
+
+
+def _arc(arguments: argparse.Namespace) -> None:
+    from bayguard_trainer.arc import spec
+
+    if arguments.base and (arguments.spec or not arguments.data):
+        raise InputError("--from needs --data, and keeps its model's own spec")
+    if arguments.case and not (arguments.draw or arguments.measure):
+        raise InputError("--case goes with --draw or --measure")
+    described, options = spec.load(arguments.spec or spec.PAPER), Options.given(arguments)
+    case = spec.Case.parsed(arguments.case) if arguments.case else None
+    if arguments.print_spec:
+        print(spec.PAPER.read_text("utf-8"), end="")
+    elif arguments.measure:
+        from bayguard_trainer.arc.waveform import measure
+
+        row = (case._asdict() if case else {}) | measure(arguments.measure, options, described)
+        print(",".join(row), ",".join(f"{each:.5g}" for each in row.values()), sep="\n")
+    elif arguments.draw:
+        from bayguard_trainer import pages
+        from bayguard_trainer.arc.pictures import draw
+
+        pages.save(draw(described, case or described.middle)[0], arguments.draw)
+    else:
+        from bayguard_trainer.arc import train
+
+        job = train.Job(arguments.seed, _device(arguments), arguments.cases, arguments.trials)
+        measured = train.read(arguments.data, options) if arguments.data else None
+        if arguments.base and measured:
+            manifest = train.fine_tune(_out(arguments), arguments.base, measured, job)
+        else:
+            manifest = train.train(_out(arguments), described, measured, job)
+        _wrote(arguments.out, manifest.errors)
 
 
 def _resistor(arguments: argparse.Namespace) -> None:
@@ -113,7 +164,7 @@ def _resistor(arguments: argparse.Namespace) -> None:
 def _study(arguments: argparse.Namespace) -> None:
     from bayguard_trainer.insulator.train import read
     from bayguard_trainer.oil import lab
-    from bayguard_trainer.studies import coati, insulator, mesh, oil, resistor
+    from bayguard_trainer.studies import arc, coati, insulator, mesh, oil, resistor
 
     device, quick = _device(arguments), arguments.quick
     if (arguments.name in ("oil", "insulator")) != bool(arguments.data):
@@ -127,6 +178,8 @@ def _study(arguments: argparse.Namespace) -> None:
     elif arguments.name == "resistor":
         protocol = resistor.QUICK if quick else resistor.Protocol()
         resistor.run(protocol, arguments.seed, device, _storage(arguments))
+    elif arguments.name == "arc":
+        arc.run(arc.QUICK if quick else arc.Protocol(), arguments.seed, device)
     elif arguments.name == "coati":
         coati.run(quick, arguments.seed)
     else:

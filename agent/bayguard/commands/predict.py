@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from bayguard.errors import InputError
+from bayguard.models.arc import ArcModel
 from bayguard.models.estimator import Estimator
 from bayguard.models.insulator import InsulatorModel
-from bayguard.models.oil import TEST_TEMPERATURE_C, OilModel
+from bayguard.models.oil import OilModel
 from bayguard.models.runner import locate
 from bayguard.quantities import key
 from bayguard.tables.headings import Wanted
@@ -19,7 +20,11 @@ from bayguard.tables.options import Options
 from bayguard.tables.reading import Batch, Table, open_table
 from bayguard.tables.writing import write_columns
 
-MODELS: dict[str, type[Estimator[Any]]] = {"oil": OilModel, "insulator": InsulatorModel}
+MODELS: dict[str, type[Estimator[Any]]] = {
+    "oil": OilModel,
+    "insulator": InsulatorModel,
+    "arc": ArcModel,
+}
 
 
 def main(arguments: Namespace) -> None:
@@ -45,17 +50,13 @@ def main(arguments: Namespace) -> None:
 
 
 def _remarks(model: Estimator[Any], table: Table, wanted: Wanted) -> list[str]:
-    typical, present = dict(model.manifest.typical), table.places.keys()
-    assumed = []
-    if isinstance(model, OilModel):
-        assumed = model.manifest.assumed
-        typical = {"temperature_c": TEST_TEMPERATURE_C} | typical
+    present, assumed = table.places.keys(), model.assumed
     remarks = {
         "This model takes no account of": [name for name in present if name in wanted.ignored],
         "This model only assumes the effect of": [name for name in present if name in assumed],
         "For want of a column, it takes": [
             f"{name} = {value:g}"
-            for name, value in typical.items()
+            for name, value in model.defaults.items()
             if name in model.quantities and name not in (*present, *assumed)
         ],
     }
@@ -92,9 +93,11 @@ def _additions(model: Estimator[Any], batch: Batch, faults: dict[int, str]) -> l
     added[-1] = np.array(notes, object)[chosen]
     added[-1, list(faults)] = list(faults.values())
     if len(rows := np.delete(np.arange(len(batch.lines)), list(faults))):
-        estimates_kv = model.estimate_kv({name: each[rows] for name, each in batch.values.items()})
-        # Few values are distinct, and writing one costs more than estimating it.
-        values, places = np.unique(estimates_kv.T.round(1), return_inverse=True)
-        added[:-1, rows] = np.array([f"{each:.1f}" for each in values.tolist()], object)[places]
+        estimates = model.estimate({name: each[rows] for name, each in batch.values.items()})
+        for place, decimals in enumerate(model.estimates.values()):
+            # Few values are distinct, and writing one costs more than estimating it.
+            values, which = np.unique(estimates[:, place].round(decimals), return_inverse=True)
+            texts = [f"{each:.{decimals}f}" for each in values.tolist()]
+            added[place, rows] = np.array(texts, object)[which]
     columns: list[Sequence[str]] = added.tolist()
     return columns

@@ -77,7 +77,7 @@ class Insulator:
         self, model: InsulatorModel, known: dict[str, float], wet: dict[str, float]
     ) -> Payload:
         columns = as_columns([known if "humidity_pct" in known else wet, wet])
-        now_kv, wet_kv = model.estimate_kv(columns).tolist()
+        now_kv, wet_kv = model.estimate(columns).tolist()
         figures = {"wet_margin_pct": 100 * (wet_kv[1] / self._settings.service_kv - 1)}
         if "humidity_pct" in known:
             figures |= dict(zip(model.estimates, now_kv, strict=True))

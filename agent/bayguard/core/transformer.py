@@ -130,7 +130,7 @@ class Transformer:
         oil, tests, day = self._as_tested(now_s, {}), self._findings.breakdowns, now_s // DAY_S
         water = {d: ppm / count for d, (ppm, count) in self._findings.water_ppm.items() if d < day}
         samples = [oil | {"water_ppm": ppm} for ppm in (0, *water.values())]
-        dry_kv, *all_kv = model.estimate_kv(as_columns(samples + [t.sample for t in tests]))[:, 0]
+        dry_kv, *all_kv = model.estimate(as_columns(samples + [t.sample for t in tests]))[:, 0]
         daily_kv, expected_kv = np.split(all_kv, [len(water)])
         # Single tests scatter, so the model counts as one more.
         weights = np.array([0.5 ** ((now_s - each.at_s) / HALF_LIFE_S) for each in tests])
@@ -150,7 +150,7 @@ class Transformer:
         temperatures_c = TEST_TEMPERATURE_C, oil_c, min(oil_c, self._settings.coldest_oil_c)
         sample = known | today.oil | {"water_ppm": water_ppm}
         columns = as_columns([sample | {"temperature_c": each} for each in temperatures_c])
-        bdv_kv = np.minimum(model.estimate_kv(columns)[:, 0] * today.share, today.highest_kv)
+        bdv_kv = np.minimum(model.estimate(columns)[:, 0] * today.share, today.highest_kv)
         state = dict(zip(model.estimates, bounded(bdv_kv, model.manifest.interval)[0], strict=True))
         state |= {"bdv_cold_kv": bdv_kv[2], "water_ppm": water_ppm, **today.trend}
         if "temperature_c" in known:

@@ -1,4 +1,4 @@
-"""What the advisory models share: columns of measurements in, a voltage and its interval out."""
+"""What the advisory models share: columns of measurements in, columns of estimates out."""
 
 import math
 from abc import ABC, abstractmethod
@@ -33,40 +33,62 @@ def filled(columns: Columns, name: str, default: float | Floats) -> Floats:
 class Estimator(ABC, Generic[M]):
     kind: type[M]
     quantities: ClassVar[Mapping[str, Quantity]]
-    estimates: ClassVar[tuple[str, str, str]]  # and the low and high ends of its interval
+    estimates: ClassVar[Mapping[str, int]]  # and the decimals of each
+    reach: ClassVar[Mapping[str, float]] = {}  # how far past its data an input may be, as a share
 
     def __init__(self, manifest: M, graphs: dict[str, Graph]) -> None:
-        self.manifest, self._graph = manifest, graphs["strength"]
+        self.manifest, [self._graph] = manifest, graphs.values()
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         return cls(*load(folder, cls.kind))
 
-    @property
     @abstractmethod
+    def estimate(self, columns: Columns) -> Floats:
+        """A row of `estimates` for each row. The values must be plausible, or unknown."""
+
+    @property
     def used(self) -> list[str]:
         """The measurements that can change the estimate."""
+        return list(self.manifest.inputs)
 
     @property
-    @abstractmethod
+    def defaults(self) -> Sample:
+        """What it takes for a measurement that is unknown."""
+        return {}
+
+    @property
+    def assumed(self) -> list[str]:
+        """The measurements whose effect no data stands behind."""
+        return []
+
+    @property
     def required(self) -> list[list[str]]:
         """A row needs one measurement of each group."""
-
-    @abstractmethod
-    def estimate_kv(self, columns: Columns) -> Floats:
-        """A row of `estimates` for each row. The values must be plausible, or unknown."""
+        return [[name] for name in self.used if name not in self.defaults] or [self.used]
 
     def refusals(self, columns: Columns) -> dict[int, str]:
         """The rows that the model does not describe."""
-        return {}
+        causes = {}
+        for name, reach in reversed(list(self.reach.items())):
+            if (span := self.manifest.inputs.get(name)) and name in columns:
+                values = columns[name]
+                far = (values < span.low * (1 - reach)) | (values > span.high * (1 + reach))
+                for row in np.flatnonzero(far).tolist():
+                    causes[row] = f"{name}: {values[row]:g} is far from the model's data, {span}"
+        return causes
 
     def beyond(self, columns: Columns) -> dict[str, NDArray[np.bool_]]:
         """For each input, which rows lie outside the model's data."""
-        return {}
+        return {
+            name: (columns[name] < span.low) | (columns[name] > span.high)
+            for name, span in self.manifest.inputs.items()
+            if name in columns
+        }
 
-    def _strength_kv(self, columns: Columns, defaults: Sample) -> Floats:
+    def _run(self, columns: Columns, defaults: Sample) -> Floats:
         inputs = {
             name: filled(columns, name, defaults.get(name, math.nan)).astype(np.float32)[:, None]
             for name in self.manifest.inputs
         }
-        return self._graph(**inputs)[0][:, 0].astype(np.float64)
+        return self._graph(**inputs)[0].astype(np.float64)

@@ -61,24 +61,35 @@ class ResistorManifest(Manifest):
 
 
 class EstimatorManifest(Manifest):
+    @property
+    def inputs(self) -> dict[str, Input]:
+        [graph] = self.graphs.values()
+        return graph.inputs
+
+
+class ArcManifest(EstimatorManifest):
+    """Its graph gives the logarithms of the duration and the energy."""
+
+    kind: Literal["arc"] = "arc"
+
+    graph_names: ClassVar = {"arc"}
+
+
+class StrengthManifest(EstimatorManifest):
     typical: dict[str, float]  # each optional input that the model uses, and its value if unknown
     interval: tuple[float, float]  # the 90 % interval's ends, from the estimate
 
     graph_names: ClassVar = {"strength"}
 
-    @property
-    def inputs(self) -> dict[str, Input]:
-        return self.graphs["strength"].inputs
 
-
-class OilManifest(EstimatorManifest):
+class OilManifest(StrengthManifest):
     """Its interval is in kV."""
 
     kind: Literal["oil"] = "oil"
     assumed: list[str]  # inputs whose effect no data stands behind
 
 
-class InsulatorManifest(EstimatorManifest):
+class InsulatorManifest(StrengthManifest):
     """Its interval is in shares of the estimate."""
 
     kind: Literal["insulator"] = "insulator"

@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bayguard.models.estimator import Estimator, filled
+from bayguard.models.estimator import Estimator, Sample, filled
 from bayguard.models.manifest import OilManifest
 from bayguard.quantities import OIL, SOLUBILITY, Columns, Floats
 
@@ -42,11 +43,19 @@ def bounded(bdv_kv: Floats, interval_kv: tuple[float, float]) -> Floats:
 
 class OilModel(Estimator[OilManifest]):
     kind, quantities = OilManifest, OIL
-    estimates = ("bdv_kv", "bdv_low_kv", "bdv_high_kv")
+    estimates = dict.fromkeys(("bdv_kv", "bdv_low_kv", "bdv_high_kv"), 1)
 
     @property
     def used(self) -> list[str]:
         return [*WATER, "temperature_c", "oil_type", *self.manifest.inputs]
+
+    @property
+    def defaults(self) -> Sample:
+        return {"temperature_c": TEST_TEMPERATURE_C} | self.manifest.typical
+
+    @property
+    def assumed(self) -> list[str]:
+        return self.manifest.assumed
 
     @property
     def required(self) -> list[list[str]]:
@@ -54,6 +63,10 @@ class OilModel(Estimator[OilManifest]):
             return [WATER]
         return [[name for name in self.used if name in OIL]]
 
-    def estimate_kv(self, columns: Columns) -> Floats:
-        bdv_kv = self._strength_kv(with_saturation(columns), self.manifest.typical)
+    def beyond(self, columns: Columns) -> dict[str, NDArray[np.bool_]]:
+        """Oil is often cleaner or dirtier than the data, and the interval allows for that."""
+        return {}
+
+    def estimate(self, columns: Columns) -> Floats:
+        bdv_kv = self._run(with_saturation(columns), self.manifest.typical)[:, 0]
         return bounded(bdv_kv, self.manifest.interval)

@@ -56,7 +56,7 @@ class Column(NamedTuple):
     def _plain(self, cells: Sequence[str]) -> Floats:
         """Most cells need no judgement, and this reads them all at once."""
         decimals = rf"(?:{re.escape(self.decimal)}[0-9]*)?" if self.decimal else ""
-        judged = rf"(?m)^(?![-+]?[0-9]+{decimals}$).*"
+        judged = rf"(?m)^(?![-+]?[0-9]+{decimals}(?:[eE][-+]?[0-9][0-9]?)?$).*"
         texts = re.sub(judged, "nan", "\n".join(cells)).replace(",", ".").split("\n")
         if len(texts) != len(cells) or self.quantity.words:
             return np.full(len(cells), math.nan)

@@ -54,7 +54,7 @@ def train(
 ) -> InsulatorManifest:
     def estimate_kv(seen: Rows, unseen: Rows) -> Floats:
         manifest, graph = fit(some(tests, seen), seed, device)
-        return InsulatorModel(manifest, {"strength": graph.graph}).estimate_kv(some(whole, unseen))
+        return InsulatorModel(manifest, {"strength": graph.graph}).estimate(some(whole, unseen))
 
     whole = scoring.completed(tests)
     features = np.column_stack([whole[name] for name in AXES if name in tests])

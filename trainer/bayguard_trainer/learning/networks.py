@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 
 
-def perceptron(*widths: int) -> nn.Sequential:
+def perceptron(*widths: int, dropout: float = 0) -> nn.Sequential:
     """Its activations are capped, so that rare large ones do not stretch int8's range."""
-    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU6())]
-    return nn.Sequential(*layers[:-1])
+    between = [nn.ReLU6(), nn.Dropout(dropout)] if dropout else [nn.ReLU6()]
+    layers = [layer for pair in pairwise(widths) for layer in (*between, nn.Linear(*pair))]
+    return nn.Sequential(*layers[len(between) :])
 
 
 class Lstm(nn.Module):

@@ -45,7 +45,7 @@ def train(
     def estimate_kv(seen: Rows, unseen: Rows) -> Floats:
         manifest, graph = fit(some(results, seen), groups[seen], source, seed, device)
         model = OilModel(manifest, {"strength": graph.graph})
-        return model.estimate_kv(some(results, unseen))
+        return model.estimate(some(results, unseen))
 
     results, groups = with_saturation(results), np.array(units)
     known = scoring.completed(scoring.mostly_known(results))

@@ -1,13 +1,16 @@
 """Writes a model with its errors, and the page that shows them."""
 
 from pathlib import Path
+from typing import TypeVar
 
 from matplotlib.figure import Figure
 
-from bayguard.models.estimator import M
+from bayguard.models.manifest import StrengthManifest
 from bayguard_trainer import pages
 from bayguard_trainer.export import Exported, write
 from bayguard_trainer.strength.scoring import Held
+
+M = TypeVar("M", bound=StrengthManifest)
 
 
 def publish(folder: Path, manifest: M, graph: Exported, held: dict[str, Held]) -> M:
