@@ -5,7 +5,7 @@ export ORT_DISABLE_TELEMETRY = 1
 .PHONY: demo test lint bench trials mutants gpu
 
 demo: .venv-demo/ready
-	@.venv-demo/bin/bayguard demo
+	@.venv-demo/bin/bayguard demo $(if $(KEEP),--keep)
 
 test: .venv/ready
 	.venv/bin/pytest --numprocesses 4 --dist worksteal \

@@ -27,19 +27,25 @@ def command_cost(*arguments):
     return f"{time.monotonic() - started_s:.2f} s, {peak_mib:.0f} MiB"
 
 
+def family(pid):
+    children = Path(f"/proc/{pid}/task").glob("*/children")
+    return [pid, *(int(each) for path in children for each in path.read_text().split())]
+
+
+def cpu_s(pid):
+    """Of all its threads and children. A process's clock has an id of this form."""
+    return sum(time.clock_gettime(~each << 3 | 2) for each in family(pid))
+
+
+def resident_mib(pid):
+    pages = sum(int(Path(f"/proc/{each}/statm").read_text().split()[1]) for each in family(pid))
+    return pages * os.sysconf("SC_PAGESIZE") / 2**20
+
+
 def usage(rig, for_s):
-    process = Path(f"/proc/{rig.agent.pid}")
-
-    def cpu_s():
-        return sum(map(int, (process / "stat").read_text().split()[13:15])) / os.sysconf(
-            "SC_CLK_TCK"
-        )
-
-    before_s = cpu_s()
+    before_s = cpu_s(pid := rig.agent.pid)
     time.sleep(for_s)
-    pages = int((process / "statm").read_text().split()[1])
-    resident_mib = pages * os.sysconf("SC_PAGESIZE") / 2**20
-    return f"{(cpu_s() - before_s) / for_s:.2%} of a core, {resident_mib:.0f} MiB"
+    return f"{(cpu_s(pid) - before_s) / for_s:.2%} of a core, {resident_mib(pid):.0f} MiB"
 
 
 def worst_block_ms(rig, closings):

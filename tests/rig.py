@@ -18,7 +18,7 @@ from bayguard.bench.substation import IoModule, closing_message
 from bayguard.bench.wiring import serving
 from bayguard.config.broker import MqttSettings
 from bayguard.links.mqtt import MqttLink
-from bayguard.schemas import PAYLOADS
+from bayguard.schemas import TOPICS
 from support import bayguard, configure
 
 ROOT_TOPIC = "bayguard/north/"
@@ -77,7 +77,7 @@ class Rig:
         print(self.log[-5000:], file=sys.stderr)  # which pytest shows if the test failed
         assert "Traceback" not in self.log
         for topic, payload in self.messages:
-            PAYLOADS[topic.partition("/")[0]].validate_python(payload, extra="forbid")
+            TOPICS[topic.partition("/")[0]].payload.validate_python(payload, extra="forbid")
 
     def call(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()

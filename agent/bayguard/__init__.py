@@ -2,5 +2,7 @@
 
 import os
 
+__version__ = "0.1.0"
+
 # onnxruntime reads this on import; without it, it uploads telemetry.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

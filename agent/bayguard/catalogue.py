@@ -57,7 +57,7 @@ CATALOGUE = {
         "breaker",
         "high",
         "The resistor model failed its checks, so closing is blocked",
-        "Install the model again, and restart the agent.",
+        "Install the model again, with `bayguard models`.",
     ),
     "history_lost": Entry(
         "breaker",
@@ -140,7 +140,7 @@ CATALOGUE = {
         "transformer",
         "low",
         "The oil model failed its checks",
-        "Install the model again, and restart the agent.",
+        "Install the model again, with `bayguard models`.",
     ),
     "wash_due": Entry(
         "insulator",
@@ -168,7 +168,7 @@ CATALOGUE = {
         "insulator",
         "low",
         "The insulator model failed its checks, or is not of this insulator",
-        "Run `bayguard check`, install a model that passes, and restart the agent.",
+        "Run `bayguard check`, and install a model that passes.",
     ),
     "store_failed": Entry(
         "agent",
@@ -188,6 +188,20 @@ CATALOGUE = {
         "medium",
         "The SCADA server cannot listen",
         "Free its port, or change `scada.listen`.",
+    ),
+    "web_failed": Entry(
+        "agent",
+        "low",
+        "The web page and the metrics are not being served",
+        "Free their port, or change `web.listen`.",
+        on_delay_s=1,
+    ),
+    "trends_failed": Entry(
+        "agent",
+        "low",
+        "The trends cannot be stored",
+        "Free the disk or make it writable. No permit rests on them.",
+        suppressed_by="store_failed",
     ),
     "broker_lost": Entry(
         "agent",

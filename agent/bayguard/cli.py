@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from bayguard import __version__
 from bayguard.errors import exit_code
 from bayguard.tables.options import add_table_options
+
+CONFIG = "the configuration, in TOML"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,33 +28,41 @@ def _parser() -> argparse.ArgumentParser:
         description="Permits a breaker to close only when its closing resistor can take it.",
         epilog="Exit codes: 0 success, 1 a check failed, 2 bad input.",
     )
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str, configured: bool = True) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=purpose, description=purpose)
         if configured:
-            added.add_argument("--config", type=Path, required=True, metavar="FILE")
+            added.add_argument("--config", type=Path, required=True, metavar="FILE", help=CONFIG)
         return added
 
-    command("demo", "watch the agent in a simulated substation", configured=False)
-    command("run", "run the agent")
+    demo = command("demo", "watch the agent in a simulated substation", configured=False)
+    demo.add_argument("--keep", action="store_true", help="go on running, to look at its page")
+    init = command("init", "write a commented configuration, and its schema", configured=False)
+    init.add_argument(
+        "file", type=Path, nargs="?", default=Path("bayguard.toml"), help="default: %(default)s"
+    )
+    command("run", "run the agent; SIGHUP reloads its configuration")
+    command("reload", "have the running agent take its configuration and models again")
+    _models_options(command("models", "list, check, install or roll back models", configured=False))
 
     check = command("check", "check the configuration and models, and show what the ratings mean")
     check.add_argument("--live", action="store_true", help="also read every point once")
 
     commission = command("commission", "declare that a breaker has been idle and is at ambient")
-    commission.add_argument("breaker")
+    commission.add_argument("breaker", help="its id")
     commission.add_argument("--force", action="store_true", help="despite a recent closing")
 
     bypass = command("bypass", "permit closing for a while, whatever the interlock says")
-    bypass.add_argument("breaker")
+    bypass.add_argument("breaker", help="its id")
     span = bypass.add_mutually_exclusive_group(required=True)
     span.add_argument("--minutes", type=float, help="up to 480")
     span.add_argument("--end", action="store_true", help="end it early")
     bypass.add_argument("--reason", help="why; needed with --minutes")
 
     alarm = command("alarm", "acknowledge, shelve or unshelve an alarm")
-    alarm.add_argument("action", choices=["acknowledge", "shelve", "unshelve"])
+    alarm.add_argument("action", choices=["acknowledge", "shelve", "unshelve"], help="what to do")
     alarm.add_argument("asset", help="a breaker, transformer or insulator, or agent")
     alarm.add_argument("alarm", help="its name, as status shows it")
     alarm.add_argument("--minutes", type=float, help="to shelve it for, up to 1440")
@@ -65,17 +76,23 @@ def _parser() -> argparse.ArgumentParser:
     history = command("history", "show what happened, and who did what")
     history.add_argument("--asset", help="only this asset, or agent")
     history.add_argument("--people", action="store_true", help="only what people did")
-    history.add_argument("--last", type=int, default=50, metavar="N", help="0 for all; default: 50")
+    history.add_argument(
+        "--last", type=int, metavar="N", help="0 for all; default: 50, or all as CSV"
+    )
+    history.add_argument("--csv", action="store_true", help="print the events as CSV")
+    history.add_argument("--trends", action="store_true", help="temperatures and estimates, as CSV")
 
     _bench_options(command("bench", "test an agent in a simulated bay", configured=False))
-    schemas = command("schemas", "write the JSON Schemas of the MQTT payloads", configured=False)
-    schemas.add_argument("folder", type=Path)
+    schemas = command(
+        "schemas", "write JSON Schemas of payloads and configuration", configured=False
+    )
+    schemas.add_argument("folder", type=Path, help="to write them in")
 
     replay = command("replay", "run the decisions on a file of events, in virtual time")
-    replay.add_argument("events", type=Path, metavar="EVENTS.jsonl")
+    replay.add_argument("events", type=Path, metavar="EVENTS.jsonl", help="readings and waveforms")
 
     record = command("record", "list the closings in a COMTRADE record")
-    record.add_argument("breaker")
+    record.add_argument("breaker", help="whose ratings apply")
     record.add_argument("record", type=Path, help="a CFG, CFF or zip file")
     record.add_argument(
         "--channels", metavar="A,B,C", help="numbers from 1, or names; default: the phase currents"
@@ -87,14 +104,35 @@ def _parser() -> argparse.ArgumentParser:
     command("registers", "print the SCADA server's register map as CSV")
 
     predict = command("predict", "print a table as CSV, with estimates added", configured=False)
-    predict.add_argument("kind", choices=["oil", "insulator", "arc"])
+    predict.add_argument("kind", choices=["oil", "insulator", "arc"], help="of model")
     predict.add_argument("table", type=Path, metavar="TABLE", help="CSV or a workbook")
     predict.add_argument("--model", help="a model's folder; default: the bundled one")
     add_table_options(predict)
 
-    for reporter in (status, history, record):
-        reporter.add_argument("--json", action="store_true")
+    for reporter in (check, status, history, record):
+        reporter.add_argument("--json", action="store_true", help="print JSON")
     return parser
+
+
+def _models_options(models: argparse.ArgumentParser) -> None:
+    actions = models.add_subparsers(dest="action", required=True, metavar="ACTION")
+    for name, purpose in {
+        "list": "show the bundled models, and those of a configuration",
+        "check": "the same, but exit with 1 if one fails",
+        "install": "put a model in use as models/NAME, beside the configuration",
+        "rollback": "return to the version of models/NAME before this one",
+    }.items():
+        add = actions.add_parser(name, help=purpose, description=purpose).add_argument
+        changes = name in ("install", "rollback")
+        add("--config", type=Path, required=changes, metavar="FILE", help=CONFIG)
+        if changes:
+            add("name", metavar="NAME", help="letters, digits, _ and -")
+        else:
+            add("--json", action="store_true", help="print JSON")
+        if name == "install":
+            add("source", metavar="MODEL", help="a folder from the trainer, or a bundled name")
+        elif name == "check":
+            add("models", nargs="*", metavar="MODEL", help="folders or bundled names; default: all")
 
 
 def _lab_options(lab: argparse.ArgumentParser) -> None:

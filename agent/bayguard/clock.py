@@ -35,6 +35,9 @@ class Clock:
     def now_s(self) -> float:
         return self._origin.core_s + (_uptime_s() - self._origin.uptime_s) * self.rate
 
+    def wall_s(self) -> float:
+        return time.time()
+
     def stamp(self) -> Stamp:
         core_s = self.now_s()
         return Stamp(self._origin.boot_id, _uptime_s(), core_s)

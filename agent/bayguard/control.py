@@ -10,15 +10,20 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from bayguard.config.common import read_toml
 from bayguard.core.readings import Payload
 from bayguard.core.requests import REQUEST, Request
 from bayguard.errors import CheckError, InputError
 
 NAME = "control.sock"
-PATIENCE_S = 10
+PATIENCE_S = 30
 RETRY_S = 5
 
 log = logging.getLogger(__name__)
+
+
+class AbsentError(CheckError):
+    """No agent is running."""
 
 
 class Reply(BaseModel):
@@ -52,6 +57,13 @@ async def serve(folder: Path, handle: Callable[[Request], Awaitable[Payload]]) -
             await asyncio.sleep(RETRY_S)
 
 
+def folder_of(config: Path) -> Path:
+    """Reads nothing else, so that a mistake in the file cannot keep an operator from the agent."""
+    if not isinstance(folder := read_toml(config).get("state_dir"), str):
+        raise InputError(f"{config}: state_dir: Field required, as a path")
+    return config.absolute().parent / folder
+
+
 def ask(folder: Path, request: Request) -> Payload:
     try:
         with socket.socket(socket.AF_UNIX) as channel, _address(folder) as address:
@@ -60,7 +72,7 @@ def ask(folder: Path, request: Request) -> Payload:
             channel.sendall(request.model_dump_json().encode() + b"\n")
             reply = Reply.model_validate_json(channel.makefile("rb").readline())
     except (FileNotFoundError, ConnectionRefusedError) as error:
-        raise CheckError(f"no agent is running on {folder}") from error
+        raise AbsentError(f"no agent is running on {folder}") from error
     except (OSError, ValidationError) as error:
         raise CheckError(f"the agent on {folder} does not answer: {error}") from error
     if reply.error:

@@ -1,6 +1,6 @@
 """The shape of each MQTT payload, for subscribers. The tests hold every message to it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
 
@@ -53,6 +53,7 @@ class BreakerState(Output):
     ratings: Ratings
     peak_c: float | None
     poles: dict[Literal["A", "B", "C"], Pole]
+    closings: int | None
     inputs: dict[str, Input]
 
 
@@ -152,6 +153,10 @@ class RecordEvent(Event):
     clock_offset_s: float | None
 
 
+class ReloadEvent(Event):
+    kind: Literal["reload"]
+
+
 class RefusedEvent(Event):
     kind: Literal["refused"]
     cause: str
@@ -170,20 +175,54 @@ AnyEvent = Annotated[
     | BypassEndedEvent
     | LabEvent
     | RecordEvent
+    | ReloadEvent
     | RefusedEvent
     | DroppedEvent,
     Field(discriminator="kind"),
 ]
 
-PAYLOADS: dict[str, TypeAdapter[Any]] = {
-    "status": TypeAdapter(Status),
-    "device": TypeAdapter(DeviceValues),
-    "breaker": TypeAdapter(BreakerState),
-    "transformer": TypeAdapter(TransformerState),
-    "insulator": TypeAdapter(InsulatorState),
-    "alarm": TypeAdapter(Alarm),
-    "event": TypeAdapter(AnyEvent),
-    "closing": TypeAdapter(ClosingMessage),
-    "current": TypeAdapter(BlockMessage),
-    "command": ALARM_REQUEST,
+
+class Topic(NamedTuple):
+    path: str  # under bayguard/<site>/
+    payload: TypeAdapter[Any]
+    kind: Literal["retained", "not retained", "input"]
+    meaning: str
+
+
+TOPICS = {
+    "status": Topic(
+        "status",
+        TypeAdapter(Status),
+        "retained",
+        "The last will sets `online` to false, with the time of the agent's start.",
+    ),
+    "device": Topic(
+        "device/<id>",
+        TypeAdapter(DeviceValues),
+        "not retained",
+        "On each poll or message. A bad point is null, and has its cause in `faults`.",
+    ),
+    "breaker": Topic(
+        "breaker/<id>/state",
+        TypeAdapter(BreakerState),
+        "retained",
+        "On each change, and every second.",
+    ),
+    "transformer": Topic(
+        "transformer/<id>/state", TypeAdapter(TransformerState), "retained", "Every second."
+    ),
+    "insulator": Topic(
+        "insulator/<id>/state", TypeAdapter(InsulatorState), "retained", "Every second."
+    ),
+    "alarm": Topic("alarm/<id>/<name>", TypeAdapter(Alarm), "retained", "On each change."),
+    "event": Topic("event", TypeAdapter(AnyEvent), "not retained", "In order, and at least once."),
+    "closing": Topic(
+        "breaker/<id>/closing", TypeAdapter(ClosingMessage), "input", "One pole's waveform."
+    ),
+    "current": Topic(
+        "breaker/<id>/current", TypeAdapter(BlockMessage), "input", "A block of the current stream."
+    ),
+    "command": Topic(
+        "command", ALARM_REQUEST, "input", "Acknowledges, shelves or unshelves an alarm."
+    ),
 }

@@ -71,7 +71,7 @@ def test_a_bad_reply_is_never_data(replies, action, cause):
 def test_a_device_that_hangs_up_while_connecting_is_tried_again():
     async def hung_up(link):
         # That race leaves pymodbus holding a dead transport, which uvloop refuses to write to.
-        await link._line.connect()
+        await link.line.connect()
         dead = link._client.ctx.transport
         dead.abort()
         await asyncio.sleep(0.05)

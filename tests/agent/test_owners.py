@@ -10,7 +10,7 @@ from bayguard.clock import Clock
 from bayguard.core.requests import StartBypass
 from bayguard.errors import CheckError, InputError, ModelError
 from bayguard.models.runner import BUNDLED
-from bayguard.store.state import STATE, State
+from bayguard.store.state import State, restored
 from support import Bay, configure, means_c
 
 
@@ -90,7 +90,7 @@ def test_a_bypass_outlasts_a_restart_only_if_its_time_can_be_proved(tmp_path, be
     settings, state, clock = config.load(configure(tmp_path)), State(), Clock()
     site = state.resume(settings, clock)
     site.obey(clock.now_s(), StartBypass(breaker="q1", by="a", reason="b", minutes=10), "cli")
-    between(state := STATE.validate_json(state.capture(site, clock)))
+    between(state := restored(state.capture(site, clock)))
     site = state.resume(settings, clock := Clock())
     assert site.decide(clock.now_s(), "q1").cause == cause
 

@@ -30,7 +30,7 @@ class Bench:
 async def poll(poller):
     async for _ in poller.poll():
         pass
-    return {name: each.fault or each.value for name, each in poller.latest.items()}
+    return poller.values | poller.faults
 
 
 async def poll_until(poller, wanted, seen=None):

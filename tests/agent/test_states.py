@@ -1,5 +1,7 @@
 """What a breaker's state says, and when the core runs its model."""
 
+import random
+
 import pytest
 
 from bayguard.core.ledger import Booking
@@ -27,6 +29,7 @@ def test_a_state_in_full(bay):
         "ratings": {"limit_c": 320, "design_i2t_a2s": 26_845, "min_interval_s": 180},
         "peak_c": pytest.approx(437, abs=10),
         "poles": dict.fromkeys("ABC", pole),
+        "closings": 1,
         "inputs": {
             "ambient": {"value": 20, "quality": "good", "age_s": 0},
             "counter": {"value": 1, "quality": "good", "age_s": 0},
@@ -65,17 +68,48 @@ def count_calls(monkeypatch, owner, name):
     return calls
 
 
-def test_rule_9_a_decision_runs_the_model_once_a_second(bay, monkeypatch):
+def runs_between(bay, estimates, start_s, end_s):
+    estimates.clear()
+    for tick in range(4 * start_s, 4 * end_s):
+        bay.site.decide(tick / 4, "q1")
+    return len(estimates)
+
+
+def test_rule_9_the_model_runs_only_as_often_as_temperatures_move(bay, monkeypatch):
     estimates = count_calls(monkeypatch, Thermal, "now")
-    for tick in range(10, 40):
-        bay.site.decide(tick / 10, "q1")
-    assert len(estimates) == 3
+    assert runs_between(bay, estimates, 0, 16) == 4  # at 1, 3, 7 and 15 s
+    assert runs_between(bay, estimates, 16, 1000) == 7  # and then once a stride
+    bay.at(1000, ambient=20.9)
+    assert len(estimates) == 7
+    bay.at(1000, ambient=21.1)
+    assert runs_between(bay, estimates, 1000, 1004) == 2
+    bay.step(1004)
+    assert 20 < runs_between(bay, estimates, 1004, 1104) <= 100
 
 
-def test_a_forecast_is_kept_for_a_minute_unless_the_ambient_moves(bay, monkeypatch):
+@pytest.mark.parametrize(("limit_c", "runs"), [(231, 6), (232, 99), (241, 99), (242, 6)])
+def test_rule_2_near_the_limit_the_model_runs_every_second(tmp_path, monkeypatch, limit_c, runs):
+    bay, estimates = Bay(tmp_path, limit_c=limit_c), count_calls(monkeypatch, Thermal, "now")
+    assert bay.at(0)["peak_c"] == pytest.approx(236.2, abs=0.1)
+    assert runs_between(bay, estimates, 0, 100) == runs
+
+
+def test_rule_2_a_kept_estimate_is_never_far_from_a_fresh_one(bay):
+    rng, now_s = random.Random(0), 0
+    for _ in range(1500):
+        now_s += rng.expovariate(1 / 15)
+        if rng.random() < 0.005:
+            bay.close(now_s, rng.choice([170, 1600]))
+        state = bay.at(now_s, **{"ambient": rng.uniform(-30, 55)} if rng.random() < 0.01 else {})
+        breaker = bay.site.breakers["q1"]
+        fresh_c = breaker._corners.peak_c(breaker.books.thermal.now().state_c)
+        assert state["peak_c"] == pytest.approx(fresh_c, abs=0.3)
+
+
+def test_a_forecast_is_kept_for_a_quarter_of_its_wait_unless_the_ambient_moves(bay, monkeypatch):
     forecasts = count_calls(monkeypatch, Thermal, "wait_s")
     bay.step(10)
-    for now_s, ambient_c, made in [(20, 20.4, 1), (69, 20, 1), (70, 20, 2), (71, 20.5, 3)]:
+    for now_s, ambient_c, made in [(20, 20.4, 1), (1990, 20, 1), (2030, 20, 2), (2031, 20.5, 3)]:
         bay.at(now_s, ambient=ambient_c)
         assert len(forecasts) == made
 
@@ -129,7 +163,7 @@ def test_whatever_must_be_stored_moves_the_revision_on(bay):
         lambda: bay.at(5001, closings=0),
         lambda: bay.order(5002, "commission", breaker="q1", force=True),
     ):
-        before = bay.site.revision
+        before = bay.site.revision("q1")
         change()
-        assert bay.site.revision > before
+        assert bay.site.revision("q1") > before
     assert means_c(bay.at(5003)) == [20] * 3

@@ -16,7 +16,6 @@ from bayguard.errors import CheckError, ModelError
 from bayguard.models.resistor import ResistorModel
 from bayguard.sources.messages import waveform
 from bayguard.store import InUseError, Store, events
-from bayguard.store.state import STATE
 from support import configure, means_c
 
 
@@ -38,10 +37,9 @@ class Life:
         return self.site.report_breaker(now_s, "q1")
 
     def save(self):
-        self.stored.site = self.site.snapshot()
         new = self.stored.number(self.site.events)
         with Store(self.config.state_dir) as store:
-            return store.save(STATE.dump_json(self.stored), new, 1)
+            return store.save(self.stored.capture(self.site, Clock()), new, 1)
 
 
 @pytest.fixture
@@ -115,7 +113,24 @@ def test_rule_6_a_changed_rating_on_a_hot_stack_is_the_worst_state(tmp_path, hot
 
 
 def test_rule_6_the_alarm_for_a_changed_rating_says_so(tmp_path, hot):
-    assert "a rating changed" in Life(tmp_path, 1, 8, limit_c=330).state["reason"]
+    assert "a rating changed" in Life(tmp_path, 1, 8, design_i2t_a2s=20_000).state["reason"]
+
+
+def test_another_limit_changes_no_temperature_unless_the_stack_was_taken_to_be_at_it(tmp_path, hot):
+    life = Life(tmp_path, 0.5, 8, limit_c=330)
+    assert life.state["poles"] == hot["poles"]
+    assert means_c(life.read(0.5, 100)) == [330] * 3
+    life.save()
+    assert means_c(Life(tmp_path, 0.5, 100, limit_c=340).state) == [340] * 3
+
+
+def test_rule_6_a_breaker_that_was_distrusted_leaves_no_row_behind(tmp_path, cold):
+    cold.stored.distrust()
+    cold.site = Site(
+        cold.config.model_copy(update={"breakers": {}}), Reading.awaited(1, 5), cold.stored.site
+    )
+    cold.save()
+    assert means_c(Life(tmp_path, 1, 7).state) == [320] * 3
 
 
 def test_a_setting_that_changes_no_temperature_keeps_the_history(tmp_path, hot):
@@ -164,9 +179,9 @@ def test_a_removed_breakers_shelved_alarm_does_not_stop_the_start(cold):
     [
         lambda data: data[: len(data) // 2],
         lambda data: b"x" * len(data),
-        lambda data: data.replace(b'"ABC":7', b'"ABC":8'),
+        lambda data: data.replace(b"q1", b"q2"),
     ],
-    ids=["truncated", "garbled", "one digit"],
+    ids=["truncated", "garbled", "one letter"],
 )
 def test_rule_6_a_damaged_store_is_set_aside(tmp_path, cold, damage):
     path = tmp_path / "state/bayguard.db"
@@ -218,7 +233,7 @@ def test_a_full_log_drops_refusals_first_and_undelivered_alarms_last(
     kinds = {"a": "alarm", "c": "closing", "r": "refused"}
     log = [{"seq": n, "kind": kinds[k.lower()], "as": k} for n, k in enumerate("acarACRA", start=1)]
     with Store(tmp_path) as store:
-        assert store.save(b"", log, undelivered_seq=5)
+        assert store.save({}, log, undelivered_seq=5)
     found = {event["seq"]: event["as"] for event in events.read(tmp_path)}
     assert "".join(found.get(seq, "-") for seq in range(1, 9)) == left
 

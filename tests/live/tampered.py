@@ -33,7 +33,7 @@ def rebooted():
 
 def stray_write():
     async def feed(original, output):
-        await output._link.write_coil(7, lambda: True)
+        await output.link.write_coil(7, lambda: True)
 
     wrap(permit.PermitOutput, "_feed", feed)
 

@@ -66,7 +66,7 @@ class Gateway:
         wary_until_s = self.now_s + warily_for_s
         while not (decision := self.site.decide(self.now_s, "q1")).permit:
             breaker, step_s = self.site.breakers["q1"], AMBIENT_EVERY_S
-            over_k = breaker.estimate(self.now_s).peak_c - limit_c
+            over_k = breaker.peak_c(self.now_s) - limit_c
             if decision.cause == "interval":
                 step_s = breaker.books.interval_left_s() + 1e-6
             elif decision.cause == "hot":

@@ -16,6 +16,7 @@ from bayguard.bench.broker import embedded_broker
 from bayguard.bench.substation import POINTS_TOML, IoModule, closing_message
 from bayguard.bench.wiring import free_port, serving
 from bayguard.clock import Clock
+from bayguard.config.models import Models
 from bayguard.config.signals import POLES
 from bayguard.core.readings import Payload
 from bayguard.core.requests import Commission
@@ -27,10 +28,12 @@ from bayguard.store import Store
 
 RATE = 600
 PATIENCE_S = 60
+STARTED_S = time.time()
 CONFIG = """
 site = "demo"
 state_dir = "state"
 mqtt = {{ port = {mqtt_port}, protocol = "3.1.1" }}
+web = {{ listen = "127.0.0.1:{web_port}" }}
 
 [devices.io]
 tcp = "127.0.0.1:{modbus_port}"
@@ -69,12 +72,16 @@ class DemoClock(Clock):
     def run_at(self, rate: float) -> None:
         self._origin, self.rate = self.stamp(), rate
 
+    def wall_s(self) -> float:
+        return STARTED_S + self.now_s()
 
-async def play() -> None:
-    mqtt_port, modbus_port = free_port(), free_port()
+
+async def play(keep: bool) -> None:
+    mqtt_port, modbus_port, web_port = free_port(), free_port(), free_port()
     async with contextlib.AsyncExitStack() as cleanup:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory())
-        settings = _configure(Path(folder, "demo.toml"), mqtt_port, modbus_port)
+        path = Path(folder, "demo.toml")
+        settings = _configure(path, mqtt_port=mqtt_port, modbus_port=modbus_port, web_port=web_port)
 
         module = IoModule()
         await cleanup.enter_async_context(embedded_broker(mqtt_port))
@@ -84,14 +91,29 @@ async def play() -> None:
         story = Story(settings, module, clock)
         await cleanup.enter_async_context(story.link)
         store = cleanup.enter_context(Store(settings.state_dir))
-        agent = asyncio.create_task(Daemon(settings, store, clock).run())
+        agent = asyncio.create_task(
+            Daemon(path, settings, Models.load(settings), store, clock).run()
+        )
         cleanup.push_async_callback(asyncio.wait, [agent])
         cleanup.callback(agent.cancel)
+        print(f"A simulated 550 kV substation. The agent's clock runs {RATE} times fast.")
+        print(
+            f"Its page is at http://127.0.0.1:{web_port}/" + "; --keep keeps it there" * (not keep)
+        )
         await story.tell()
+        if keep:
+            await story.close(
+                "One more heavy closing, and the clock runs at its true rate.", 1600, 1
+            )
+            print(
+                f"\nThe page stays at http://127.0.0.1:{web_port}/ until you press Ctrl-C.",
+                flush=True,
+            )
+            await asyncio.shield(agent)
 
 
-def _configure(path: Path, mqtt_port: int, modbus_port: int) -> config.Config:
-    path.write_text(CONFIG.format(mqtt_port=mqtt_port, modbus_port=modbus_port, points=POINTS_TOML))
+def _configure(path: Path, **ports: int) -> config.Config:
+    path.write_text(CONFIG.format(**ports, points=POINTS_TOML))
     return config.load(path)
 
 
@@ -105,7 +127,6 @@ class Story:
         self.link.on_message = self._receive
 
     async def tell(self) -> None:
-        print(f"A simulated 550 kV substation. The agent's clock runs {RATE} times fast.")
         print("\nWith no history, the agent assumes that the resistor is at its limit.")
         await self._until(lambda: self._state.get("cause") == "hot")
         self._show()
@@ -114,15 +135,15 @@ class Story:
         await asyncio.to_thread(control.ask, self._settings.state_dir, request)
         await self._release()
 
-        await self._close(
+        await self.close(
             "An ordinary closing. Its waveform proves a small rise: only the minimum wait.", 170
         )
         await self._release()
-        await self._close(
+        await self.close(
             "A heavy closing, onto a fault. Another now could overheat the resistor.", 1600
         )
         await self._release()
-        await self._close("Heavy again, on a resistor that is still warm: a longer wait.", 1600)
+        await self.close("Heavy again, on a resistor that is still warm: a longer wait.", 1600)
         await self._release()
 
         print("\nWater gets into the transformer's oil.")
@@ -149,7 +170,7 @@ class Story:
         self._seen[message.topic] = json.loads(message.payload)
         self.link.acknowledge(message)
 
-    async def _close(self, caption: str, rms_a: float) -> None:
+    async def close(self, caption: str, rms_a: float, then_rate: float = RATE) -> None:
         print(f"\n{caption}")
         self._clock.run_at(1)  # or the minimum interval would be over in a blink
         count = self._module.closings = self._module.closings + 1
@@ -159,7 +180,7 @@ class Story:
             self.link.publish(self._topics.closing("q1"), json.dumps(message).encode(), qos=1)
         await asyncio.sleep(1)  # for the waveforms to be booked
         self._show()
-        self._clock.run_at(RATE)
+        self._clock.run_at(then_rate)
 
     async def _release(self) -> None:
         """Shows the countdown every half hour, and then the release."""

@@ -1,6 +1,7 @@
 """Shows what each point reads now, and what to try for one that makes no sense."""
 
 import asyncio
+from typing import Any
 
 from bayguard.clock import Clock
 from bayguard.config import Config
@@ -12,29 +13,42 @@ from bayguard.sources import folder
 from bayguard.sources.once import read_once
 
 WARMEST_AIR_C = 100
+COLUMNS = ("point", "wire_address", "raw_words", "value", "unit", "quality")
 
 
-def survey(config: Config) -> list[str]:
-    """The failures."""
+def survey(config: Config) -> tuple[list[dict[str, Any]], dict[str, int], list[str]]:
+    """Each point's row, each folder's number of records, and the failures."""
     config = _with_roles(config)
     points = [f"{name}.{point}" for name, each in config.devices.items() for point in each.points]
-    rows, failures = [("point", "wire address", "raw words", "value", "unit", "quality")], []
+    rows, counts, failures = [], {}, []
     for name, (reading, words, hints) in asyncio.run(read_once(config, Clock(), points)).items():
         point, raw = config.point(name), " ".join(f"{word:04X}" for word in words)
-        value, quality = ("", f"bad: {reading.fault}") if reading.fault else (reading.value, "good")
-        rows.append((name, _place(point), raw, str(value), point.unit, quality))
+        value, quality = (
+            (None, f"bad: {reading.fault}") if reading.fault else (reading.value, "good")
+        )
+        rows.append(
+            dict(zip(COLUMNS, (name, _place(point), raw, value, point.unit, quality), strict=True))
+        )
         if reading.fault:
             failures.append("\n  ".join([f"{name}: {reading.fault}", *hints]))
+    for name, breaker in config.breakers.items():
+        if records := breaker.records:
+            try:
+                counts[name] = len(folder.listing(records.folder))
+            except (InputError, OSError) as error:
+                failures.append(f"breakers.{name}.records.folder: {error}")
+    return rows, counts, failures
+
+
+def show(config: Config, points: list[dict[str, Any]], counts: dict[str, int]) -> None:
+    rows = [[name.replace("_", " ") for name in COLUMNS]]
+    rows += [["" if cell is None else str(cell) for cell in each.values()] for each in points]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
     for name, breaker in config.breakers.items():
-        if records := breaker.records:
-            try:
-                print(f"{name}: {len(folder.listing(records.folder))} records in {records.folder}")
-            except (InputError, OSError) as error:
-                failures.append(f"breakers.{name}.records.folder: {error}")
-    return failures
+        if breaker.records and name in counts:
+            print(f"{name}: {counts[name]} records in {breaker.records.folder}")
 
 
 def _place(point: ModbusPoint | MqttPoint) -> str:

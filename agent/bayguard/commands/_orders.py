@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -39,13 +40,27 @@ def give(state_dir: Path, order: Order) -> Payload:
     return outcome
 
 
-def give_any_time(settings: Config, order: Order, points: list[str]) -> Payload:
-    """If the agent is stopped, this reads `points` and writes the store in its place."""
+def give_any_time(settings: Config, order: Order, points: list[str], unless: str = "") -> Payload:
+    """If the agent is stopped, this reads `points` and writes the store in its place, or else
+    gives the reason why it cannot."""
     try:
         with Store(settings.state_dir) as store:
-            return _while_stopped(settings, store, order, points)
+            if unless:
+                raise CheckError(f"start the agent first: {unless}")
+            try:
+                return _while_stopped(settings, store, order, points)
+            finally:
+                hand_back(settings.state_dir)
     except InUseError:
         return give(settings.state_dir, order)
+
+
+def hand_back(state_dir: Path) -> None:
+    """What root has written there, the agent's user must be able to write again."""
+    owner = state_dir.stat()
+    for path in state_dir.iterdir() if os.geteuid() == 0 else ():
+        if path.lstat().st_nlink == 1:
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
 def _while_stopped(settings: Config, store: Store, order: Order, points: list[str]) -> Payload:

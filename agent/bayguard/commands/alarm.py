@@ -1,6 +1,6 @@
 from argparse import Namespace
 
-from bayguard import config
+from bayguard import control
 from bayguard.commands._orders import from_options, give
 from bayguard.core.requests import Acknowledge, AlarmRequest, Shelve, Unshelve
 
@@ -13,6 +13,6 @@ KINDS: dict[str, type[AlarmRequest]] = {
 
 def main(arguments: Namespace) -> None:
     order = from_options(KINDS[arguments.action], arguments)
-    alarm = give(config.load(arguments.config).state_dir, order)
+    alarm = give(control.folder_of(arguments.config), order)
     until = f" until {alarm['shelved_until']}" if alarm["shelved_until"] else ""
     print(f"{order.asset} {order.alarm}: {alarm['state']}{until}")

@@ -1,66 +1,47 @@
+import json
 from argparse import Namespace
-from functools import cache
-from pathlib import Path
 
-from bayguard import config
-from bayguard.commands._live import survey
+from bayguard import config, vetting
+from bayguard.commands import _live
 from bayguard.config.breakers import BreakerSettings
 from bayguard.core.ratings import AMBIENT_C, Outcome, outcome
-from bayguard.errors import CheckError, InputError, ModelError
+from bayguard.errors import CheckError, ModelError
 from bayguard.links.mqtt import MqttLink
-from bayguard.models.insulator import InsulatorModel
-from bayguard.models.oil import OilModel
 
 
 def main(arguments: Namespace) -> None:
     settings = config.load(arguments.config)
-    failures = []
-    for name, result in rate(settings, arguments.config).items():
-        if isinstance(result, ModelError):
-            failures.append(f"breakers.{name}.resistor: {result}")
-        else:
-            _show(name, settings.breakers[name], result)
-    for name, transformer in settings.transformers.items():
-        try:
-            OilModel.load(transformer.model)
-        except ModelError as error:
-            failures.append(f"transformers.{name}.model: {error}")
-    for name, insulator in settings.insulators.items():
-        try:
-            insulator.require_cover(model := InsulatorModel.load(insulator.model))
-            if "creepage_mm" not in model.used:
-                print(f"Insulator {name}: its model's data has no creepage_mm to check it against")
-        except ModelError as error:
-            failures.append(f"insulators.{name}.model: {error}")
+    models = vetting.rated(settings, arguments.config)
     MqttLink(settings.mqtt, {})  # reads its certificates and password
-    if settings.web:
-        print("[web] has no effect: this version serves no page")
-    if arguments.live:
-        failures += survey(settings)
+    outcomes = {
+        name: outcome(settings.breakers[name], model)
+        for name, model in models.breakers.items()
+        if not isinstance(model, ModelError)
+    }
+    points, records, failures = _live.survey(settings) if arguments.live else ([], {}, [])
+    failures = [*models.failures(settings).values(), *failures]
+    if arguments.json:
+        breakers = {
+            name: {"design_i2t_a2s": settings.breakers[name].design_a2s, **result._asdict()}
+            for name, result in outcomes.items()
+        }
+        print(
+            json.dumps(
+                {"breakers": breakers, "points": points, "records": records, "failures": failures}
+            )
+        )
+    else:
+        for name, result in outcomes.items():
+            _show(name, settings.breakers[name], result)
+        for name, flashover in models.insulators.items():
+            if not isinstance(flashover, ModelError) and "creepage_mm" not in flashover.used:
+                print(f"Insulator {name}: its model's data has no creepage_mm to check it against")
+        if arguments.live:
+            _live.show(settings, points, records)
+        if not failures:
+            print(f"{arguments.config}: all checks passed")
     if failures:
         raise CheckError("\n".join(failures))
-    print(f"{arguments.config}: all checks passed")
-
-
-def rate(settings: config.Config, path: Path) -> dict[str, Outcome | ModelError]:
-    """Refuses ratings that could never give a permit."""
-    results: dict[str, Outcome | ModelError] = {}
-    load, hopeless = cache(settings.resistor), []
-    for name, breaker in settings.breakers.items():
-        try:
-            results[name] = result = outcome(breaker, load(breaker.resistor))
-        except ModelError as error:
-            results[name] = error
-            continue
-        if result.highest_ambient_c is None:
-            hopeless.append(
-                f"breakers.{name}.limit_c: Can never give a permit: a design closing adds "
-                f"{result.rise_k:.0f} K and the margin {result.margin_k:.0f} K, "
-                f"which passes {breaker.limit_c:g} °C at any ambient"
-            )
-    if hopeless:
-        raise InputError("\n  ".join([f"{path}:", *hopeless]))
-    return results
 
 
 def _show(name: str, breaker: BreakerSettings, result: Outcome) -> None:

@@ -1,61 +1,60 @@
 import json
 import sqlite3
+import sys
 from argparse import Namespace
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
 
-from bayguard import config
+from bayguard import control, trends
 from bayguard.core.readings import Payload
 from bayguard.errors import CheckError, InputError
+from bayguard.outputs.telling import told
 from bayguard.store import events
+from bayguard.tables.writing import write_columns
 
-TELLINGS = {
-    "closing": "closing {number}",
-    "alarm": "alarm {name} is {state}",
-    "commission": "commissioned at {ambient_c} °C",
-    "bypass": "bypassed until {until}",
-    "bypass_ended": "bypass ended",
-    "lab": "results entered",
-    "refused": "refused an input: {cause}",
-    "record": "record {file}",
-    "dropped": "{count} events were dropped before they could be delivered",
-}
+EVENT_COLUMNS = ("time", "seq", "asset", "kind", "by", "what")
+TREND_COLUMNS = ("time", *trends.Sample._fields[1:])
 
 
 def main(arguments: Namespace) -> None:
-    state_dir = config.load(arguments.config).state_dir
-    if arguments.last < 0:
+    state_dir = control.folder_of(arguments.config)
+    exporting = arguments.csv or arguments.trends
+    if (last := 50 * (not exporting) if arguments.last is None else arguments.last) < 0:
         raise InputError("--last cannot be negative")
     wanted: Iterable[Payload] = (
-        event
-        for event in events.read(state_dir)
-        if arguments.asset in (None, event["asset"]) and (event.get("by") or not arguments.people)
+        row
+        for row in (_samples(state_dir) if arguments.trends else events.read(state_dir))
+        if arguments.asset in (None, row["asset"]) and (row.get("by") or not arguments.people)
     )
     try:
-        for event in deque(wanted, arguments.last) if arguments.last else wanted:
-            print(json.dumps(event) if arguments.json else _told(event))
+        rows = iter(deque(wanted, last) if last else wanted)
+        if arguments.json:
+            sys.stdout.writelines(f"{json.dumps(row)}\n" for row in rows)
+        elif arguments.trends:
+            _write_csv(TREND_COLUMNS, rows)
+        elif arguments.csv:
+            _write_csv(EVENT_COLUMNS, (event | {"what": told(event)} for event in rows))
+        else:
+            sys.stdout.writelines(
+                "{time} {seq:>6} {asset:<8} ".format_map(e) + f"{told(e)}\n" for e in rows
+            )
     except (sqlite3.Error, ValueError) as error:
         raise CheckError(f"cannot read a history in {state_dir}: {error}") from error
 
 
-def _told(event: Payload) -> str:
-    remarks = [
-        TELLINGS[event["kind"]].format_map(event),
-        event.get("shelved_until") and f"until {event['shelved_until']}",
-        event["kind"] == "closing" and event["count"] is not None and f"count {event['count']}",
-        ", ".join(f"{pole} {a2s:.0f} A²s" for pole, a2s in event.get("i2t_a2s", {}).items()),
-        ", ".join(f"{name} {value:g}" for name, value in event.get("values", {}).items()),
-        event.get("days_ago", 0) >= 1 and f"from {int(event['days_ago'])} days before",
-        event.get("closing") and f"closing {event['closing']}",
-        event.get("clock_offset_s") is not None
-        and f"its clock is {event['clock_offset_s']:+} s off",
-        event.get("doubt") and f"it {event['doubt']}",
-        event.get("permitted") is False and "without a permit",
-        event.get("forced") and "forced",
-        event.get("by") and f"by {event['by']}" + " over MQTT" * (event.get("via") == "mqtt"),
-        event.get("reason") and f"reason: {event['reason']}",
-        event.get("active") and not event.get("by") and event["message"],
-    ]
-    told = "; ".join(remark for remark in remarks if remark)
-    told = told if told.isprintable() else ascii(told)  # a refusal may quote its sender
-    return f"{event['time']} {event['seq']:>6} {event['asset']:<8} {told}"
+def _samples(state_dir: Path) -> Iterator[Payload]:
+    for time_s, *values in trends.read(state_dir):
+        time = datetime.fromtimestamp(int(time_s), UTC).isoformat().replace("+00:00", "Z")
+        yield dict(zip(TREND_COLUMNS, (time, *values), strict=True))
+
+
+def _write_csv(columns: tuple[str, ...], rows: Iterator[Payload]) -> None:
+    write_columns(sys.stdout, [[name] for name in columns])
+    while batch := list(islice(rows, 4096)):
+        cells = ([row.get(name) for row in batch] for name in columns)
+        write_columns(
+            sys.stdout, [["" if each is None else str(each) for each in column] for column in cells]
+        )

@@ -1,47 +1,38 @@
 import asyncio
 import contextlib
-import logging
+import gc
 import signal
+import sys
 from argparse import Namespace
-from logging.handlers import QueueHandler, QueueListener
-from queue import SimpleQueue
+from collections.abc import Callable
+from functools import partial
 
 import uvloop
 
-from bayguard import config
+from bayguard import config, vetting
 from bayguard.clock import Clock
-from bayguard.commands.check import rate
 from bayguard.daemon import Daemon
+from bayguard.outputs.journal import logging_aside
 from bayguard.store import Store
-
-log = logging.getLogger(__name__)
 
 
 def main(arguments: Namespace) -> None:
-    settings = config.load(arguments.config)
-    rate(settings, arguments.config)  # a failed model does not stop it: that breaker is blocked
-
-    # Rule 9: a stalled journal must not hold up a decision, so another thread writes the log.
-    records: SimpleQueue[logging.LogRecord] = SimpleQueue()
-    logging.basicConfig(format="%(levelname)s %(message)s", handlers=[QueueHandler(records)])
-    logging.getLogger("bayguard").setLevel(logging.INFO)
-    writer = QueueListener(records, logging.StreamHandler())
-    writer.start()
-    if settings.web:
-        log.warning("[web] has no effect: this version serves no page")
-    try:
-        with Store(settings.state_dir) as store:
-            uvloop.run(_until_signalled(settings, store))
-    finally:
-        writer.stop()
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the file is about to be read anyway
+    settings = config.load(path := arguments.config.absolute())
+    models = vetting.rated(settings, path)  # a failed one only blocks its own breaker
+    # Neither a search through every imported module nor a busy thread may hold up a block.
+    gc.freeze()
+    sys.setswitchinterval(0.001)
+    with logging_aside(), Store(settings.state_dir) as store:
+        uvloop.run(_until_signalled(partial(Daemon, path, settings, models, store, Clock())))
 
 
-async def _until_signalled(settings: config.Config, store: Store) -> None:
-    running = asyncio.create_task(Daemon(settings, store, Clock()).run())
-    for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        # A second signal must not interrupt the dropping of the permits.
-        asyncio.get_running_loop().add_signal_handler(
-            stop, lambda: running.cancelling() or running.cancel()
-        )
+async def _until_signalled(build: Callable[[], Daemon]) -> None:
+    daemon, on = build(), asyncio.get_running_loop().add_signal_handler
+    running = asyncio.create_task(daemon.run())
+    # A second signal must not interrupt the dropping of the permits.
+    on(signal.SIGTERM, lambda: running.cancelling() or running.cancel())
+    on(signal.SIGINT, lambda: running.cancelling() or running.cancel())
+    on(signal.SIGHUP, lambda: None if running.cancelling() else daemon.reload_soon())
     with contextlib.suppress(asyncio.CancelledError):
         await running

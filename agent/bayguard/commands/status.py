@@ -2,7 +2,7 @@ import json
 from argparse import Namespace
 from datetime import timedelta
 
-from bayguard import config, control
+from bayguard import control
 from bayguard.core.readings import Payload
 from bayguard.core.requests import Status
 
@@ -20,7 +20,7 @@ INSULATOR = {
 
 
 def main(arguments: Namespace) -> None:
-    status = control.ask(config.load(arguments.config).state_dir, Status())
+    status = control.ask(control.folder_of(arguments.config), Status())
     if arguments.json:
         print(json.dumps(status))
         return
@@ -30,6 +30,12 @@ def main(arguments: Namespace) -> None:
         print(f"Transformer {name}: breakdown voltage {_told(oil, OIL)}")
     for name, insulator in status["insulators"].items():
         print(f"Insulator {name}: flashover voltage {_told(insulator, INSULATOR)}")
+    for name, device in status["devices"].items():
+        if device["fault"]:
+            print(
+                f"Device {name}: "
+                + "{bad_points} of {points} points are bad; {fault}".format_map(device)
+            )
     broker = "connected" if status["broker_connected"] else "not connected"
     print(f"Broker: {broker}, {status['undelivered_events']} events to deliver")
     print("Alarms:" if status["alarms"] else "Alarms: none")

@@ -1,4 +1,4 @@
-"""The configuration file. docs/configuration.md describes every key."""
+"""The configuration file. The string under a key is its entry in the schema and the manual."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -24,13 +24,17 @@ LONGEST_URGENT_PAUSE_S = 0.02
 
 
 class WebSettings(Section):
-    listen: Address
+    listen: Address = ("127.0.0.1", 8080)
+    """The page, /metrics and /healthz. They have no password."""
 
 
 class AlarmSettings(Section):
     on_delay_s: float | None = Field(None, ge=0, le=3600)
+    """In place of the catalogue's."""
     off_delay_s: float | None = Field(None, ge=0, le=3600)
+    """In place of the catalogue's."""
     out_of_service: list[Name] = []
+    """The ids of the assets for which it is out of service."""
 
     def applied(self, entry: Entry) -> Entry:
         return entry._replace(**self.model_dump(exclude={"out_of_service"}, exclude_none=True))
@@ -38,15 +42,25 @@ class AlarmSettings(Section):
 
 class Config(Section):
     site: Name
+    """Its topics start with bayguard/SITE/. One agent to a site."""
     state_dir: LocalPath
+    """The agent's own folder."""
     mqtt: MqttSettings = MqttSettings()
+    """The broker."""
     web: WebSettings | None = None
+    """The web server; off without this table, which may be empty."""
     scada: ScadaSettings | None = None
+    """The read-only Modbus server; off without this table."""
     devices: dict[Name, Device] = {}
+    """What is read, by id."""
     breakers: dict[Name, BreakerSettings] = {}
+    """By id."""
     transformers: dict[Name, TransformerSettings] = {}
+    """By id."""
     insulators: dict[Name, InsulatorSettings] = {}
+    """By id."""
     alarms: dict[Name, AlarmSettings] = {}
+    """By the name of an alarm."""
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
@@ -153,6 +167,28 @@ class Config(Section):
     def point(self, reference: str) -> ModbusPoint | MqttPoint:
         device, _, name = reference.partition(".")
         return self.devices[device].points[name]
+
+    def readers(self) -> dict[str, list[str]]:
+        """The assets that read each point."""
+        points = [(s.point, name) for name, each in self.breakers.items() for s in each.signals]
+        points += [
+            (p, name) for name in self.estimates for p in self.estimated(name).points.values()
+        ]
+        readers: dict[str, list[str]] = {}
+        for point, name in points:
+            readers.setdefault(point, []).append(name)
+        return readers
+
+    def unmoved(self, before: "Config") -> set[str]:
+        """The points in use that are still read from the same place, in the same way."""
+
+        def source(config: Config, point: str) -> object:
+            device = config.devices[point.partition(".")[0]]
+            place = (device.place, device.unit) if isinstance(device, ModbusDevice) else None
+            return place, config.point(point).model_dump(exclude={"unit"})
+
+        shared = self.readers().keys() & before.readers().keys()
+        return {point for point in shared if source(self, point) == source(before, point)}
 
     def modulus(self, counter: str) -> int:
         """Where a counter wraps to zero."""

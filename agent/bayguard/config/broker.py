@@ -1,17 +1,33 @@
 """How to reach the broker. Secrets stay in their files, so no error or log can quote one."""
 
 import ipaddress
-from typing import Literal, Self
+import os
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from bayguard.config.common import LocalPath, Section
 
 
+def _credential(path: Path) -> Path:
+    """Only root can read the folder `secrets`, and systemd lends the agent a copy of each file."""
+    lent = Path(
+        os.environ.get("CREDENTIALS_DIRECTORY", os.devnull), f"{path.parent.name}_{path.name}"
+    )
+    return lent if lent.is_file() else path
+
+
+Secret = Annotated[LocalPath, AfterValidator(_credential)]
+
+
 class TlsSettings(Section):
-    ca_file: LocalPath | None = None  # the system's authorities without it
-    cert_file: LocalPath | None = None
-    key_file: LocalPath | None = None
+    ca_file: Secret | None = None
+    """Who may have signed the broker's certificate; the system's authorities without it."""
+    cert_file: Secret | None = None
+    """The agent's certificate, in PEM."""
+    key_file: Secret | None = None
+    """Its unencrypted key, in PEM."""
 
     @model_validator(mode="after")
     def _is_a_pair(self) -> Self:
@@ -22,11 +38,17 @@ class TlsSettings(Section):
 
 class MqttSettings(Section):
     host: str = Field("127.0.0.1", min_length=1)
+    """Its name or address."""
     port: int | None = Field(None, ge=1, le=65535)
+    """1883 without it, or 8883 with `tls`."""
     protocol: Literal["5", "3.1.1"] = "5"
+    """On 3.1.1, a broker's refusal of an event cannot be seen."""
     username: str | None = Field(None, min_length=1)
-    password_file: LocalPath | None = None
+    """If the broker asks for one."""
+    password_file: Secret | None = None
+    """Its first line. It needs `tls`, unless the broker is on loopback."""
     tls: TlsSettings | None = None
+    """A table, which may be empty. The broker's certificate and name are always checked."""
 
     @property
     def address(self) -> tuple[str, int]:

@@ -82,5 +82,5 @@ def _model(name: object, info: ValidationInfo) -> Path:
 
 
 Model = Annotated[Path, BeforeValidator(_model)]
-Address = Annotated[tuple[str, int], BeforeValidator(host_and_port)]
+Address = Annotated[tuple[str, int], BeforeValidator(host_and_port, json_schema_input_type=str)]
 LocalPath = Annotated[Path, Field(strict=False), AfterValidator(_beside_the_file)]

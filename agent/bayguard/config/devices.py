@@ -16,10 +16,15 @@ Type = Literal["bit", "int16", "uint16", "int32", "uint32", "int64", "uint64", "
 
 class Point(Section):
     scale: float = 1
+    """The value is raw * scale + offset."""
     offset: float = 0
+    """Added after scaling."""
     unit: str = Field("", max_length=20)
+    """For `check --live` to show."""
     invalid: list[int | float] = []
+    """Raw values that mean "no reading". NaN always does."""
     plausible: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+    """The lowest and the highest good value."""
 
     def value(self, raw: float) -> float:
         """Raises ValueError if it is outside the plausible range."""
@@ -40,15 +45,28 @@ class Point(Section):
 
 class ModbusPoint(Point):
     table: Literal["holding", "input", "coil", "discrete"]
+    """Where it is."""
     address: int = Field(ge=0, le=65535)
+    """As on the wire, from 0: a manual's 40001 is usually 0."""
     type: Type = "bit"
+    """A register needs this, or `bit`."""
     order: Order = "ABCD"
+    """CDAB has the low word first, BADC swaps the bytes of each word, and DCBA does both."""
     bit: int | None = Field(None, ge=0)
+    """One bit of a register, from 0 for the lowest."""
     valid_if: dict[Name, int] = {}
+    """Other points of the device, with the values that they must have: { status = 1 }."""
 
     @cached_property
     def words(self) -> int:
         return 1 if self.type == "bit" else int(self.type[-2:]) // 16
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether every word on the wire is a good value as it stands."""
+        judged = self.bit is not None or self.invalid or self.plausible or self.valid_if
+        plain = self.type in ("bit", "uint16") and self.order == "ABCD"
+        return plain and (self.scale, self.offset) == (1, 0) and not judged
 
     @model_validator(mode="after")
     def _is_readable(self) -> Self:
@@ -66,8 +84,12 @@ class ModbusPoint(Point):
 
 class MqttPoint(Point):
     topic: str = Field(pattern=r"^[^+#\x00]{1,1000}$")
+    """With no wildcards."""
     field: str | list[str] | None = None
+    """A dotted path in a JSON payload, with numbers for the items of a list; or a list of keys, if
+    one has a dot. Without it, the payload is a bare number."""
     max_age_s: float | None = Field(None, gt=0, le=86_400)
+    """In place of three times `poll_s`. Not for a counter or a position."""
 
     @cached_property
     def path(self) -> list[str]:
@@ -75,7 +97,8 @@ class MqttPoint(Point):
 
 
 class _Device(Section):
-    poll_s: float = Field(1, ge=0.01, le=3600)
+    poll_s: float = Field(1, ge=0.001, le=3600)
+    """A reading is stale after three of these, and at least 1 s. At most 10 for a counter."""
 
     @property
     def max_age_s(self) -> float:
@@ -87,16 +110,27 @@ class Profile(_Device):
     """All that can be said of a Modbus device without knowing where it is plugged in."""
 
     baud: int = Field(19_200, ge=1200, le=921_600)
+    """Of a serial line."""
     parity: Literal["none", "even", "odd"] = "even"
+    """Of a serial line."""
     stop_bits: Literal[1, 2] = 1
+    """Of a serial line."""
     unit: int = Field(1, ge=0, le=255)
+    """Its Modbus address."""
     timeout_s: float = Field(0.5, gt=0, le=10)
+    """For each request."""
     connect_pause_s: float = Field(0, ge=0, le=10)
+    """After connecting."""
     request_pause_s: float = Field(0, ge=0, le=10)
+    """Between requests. At most 0.02 for a unit that counts or permits closings."""
     max_registers: int = Field(125, ge=1, le=125)
+    """In one request."""
     max_bits: int = Field(2000, ge=1, le=2000)
+    """In one request."""
     max_gap: int = Field(0, ge=0, le=2000)
+    """Unwanted addresses that a request may span. Reading some registers clears them."""
     points: dict[Name, ModbusPoint] = {}
+    """By name."""
 
     @model_validator(mode="after")
     def _points_agree(self) -> Self:
@@ -114,8 +148,11 @@ class Profile(_Device):
 
 class ModbusDevice(Profile):
     tcp: Address | None = None
+    """As "host:port". A device needs this, `rtu_over_tcp` or `serial`."""
     rtu_over_tcp: Address | None = None
+    """The "host:port" of a serial converter."""
     serial: str | None = Field(None, pattern=r"^/[^\x00]+$")
+    """The path of a serial port."""
 
     @property
     def place(self) -> str:
@@ -125,6 +162,11 @@ class ModbusDevice(Profile):
     def bus(self) -> str | None:
         """The serial line, near or behind a converter, that it may share with other units."""
         return None if self.tcp else self.place
+
+    @property
+    def line_settings(self) -> tuple[object, ...]:
+        """All that an open connection depends on."""
+        return self.place, self.bus, self.timeout_s, *self.port_options.values()
 
     @property
     def port_options(self) -> dict[str, Any]:
@@ -142,6 +184,7 @@ class ModbusDevice(Profile):
 
 class MqttDevice(_Device):
     points: dict[Name, MqttPoint]
+    """By name."""
 
 
 def _kind(device: Any) -> str:

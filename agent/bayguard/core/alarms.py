@@ -84,6 +84,7 @@ class Alarms:
         self._settings = {name: config.alarms.get(name, AlarmSettings()) for name in CATALOGUE}
         self._entries = {name: self._settings[name].applied(e) for name, e in CATALOGUE.items()}
         self.revision = 0
+        self._calm: set[str] = set()
         self.table: Table = {}
         for name, entry in CATALOGUE.items():
             for asset in config.owners(entry):
@@ -107,9 +108,14 @@ class Alarms:
             for name, detail in conditions.items()
             if alarms[name].follow(now_s, detail, self._entries[name])
         }
+        if not moved and asset in self._calm:
+            return
         for name in alarms:
             if self._settle(now_s, asset, name) or name in moved:
                 self._announce(now_s, asset, name)
+        # With nothing shelved, only a condition can change a state.
+        if not any(alarm.state in HIDDEN for alarm in alarms.values()):
+            self._calm.add(asset)
 
     def obey(self, now_s: float, request: AlarmRequest, via: str) -> Payload:
         asset, name = request.asset, request.alarm
@@ -142,6 +148,7 @@ class Alarms:
 
     def _announce(self, now_s: float, asset: str, name: str, **act: str) -> None:
         self.revision += 1
+        self._calm.discard(asset)
         payload = self._payload(now_s, asset, name)
         self._emit({"asset": asset, "kind": "alarm", "name": name, **payload, **act})
 

@@ -30,6 +30,7 @@ class History:
     lost_s: float | None = None  # when the worst state was last assumed
     lost: str | None = None  # why, until that state has cooled to a permit
     closed_while_blocked: bool = False
+    held_until_s: float | None = None  # the end of a wait that a reload would have cut short
     ambient_c: float = COLDEST_AMBIENT_C  # the last good reading
     load: float = 1  # the heat of the load current, as a share of the rated current's
 
@@ -55,8 +56,6 @@ class Books:
     ) -> None:
         self._settings, self._corners, self._on_closing = settings, corners, on_closing
         self._match_s = settings.match_s
-        ratings = settings.model_dump(include={settings.counting, "limit_c", "tolerances"})
-        self._basis = repr((corners.model.manifest.checksum, settings.design_a2s, ratings))
         self.revision = 0  # grows whenever there is something new to store
         self.history = saved.history if saved else History()
         self._ledger = self.history.ledger
@@ -65,7 +64,7 @@ class Books:
         if not saved:
             self.thermal = Thermal.starting(corners, now_s, corners.uniform(COLDEST_AMBIENT_C))
             self.assume_worst("no usable history")
-        elif saved.basis == self._basis:
+        elif saved.basis == self._basis():
             self.thermal = Thermal(corners, saved.journal)
         else:
             self.thermal = Thermal.starting(
@@ -76,7 +75,7 @@ class Books:
 
     def saved(self) -> Saved:
         hottest_c = float(self.thermal.now().hot_spot_c.max())
-        return Saved(self._basis, hottest_c, self.history, self.thermal.journal())
+        return Saved(self._basis(), hottest_c, self.history, self.thermal.journal())
 
     def step(self, poles: str, count: int | None, watched: bool) -> None:
         now_s, unchanged_s = self.thermal.at_s, self.history.counts_read_s[poles]
@@ -110,7 +109,7 @@ class Books:
     def start_at(self, ambient_c: float) -> None:
         now_s, corners = self.thermal.at_s, self._corners
         self.thermal = Thermal.starting(corners, now_s, corners.uniform(ambient_c))
-        self.history.lost = self.history.lost_s = None
+        self.history.lost = self.history.lost_s = self.history.held_until_s = None
         self.history.closed_while_blocked = False
         self.revision += 1
 
@@ -131,6 +130,10 @@ class Books:
         ]
         return max(starts_s, default=-math.inf) + self._settings.min_interval_s - self.thermal.at_s
 
+    def held_s(self) -> float:
+        until_s = self.history.held_until_s
+        return 0 if until_s is None else until_s - self.thermal.at_s
+
     def uncounted(self) -> Closing | None:
         """A recent closing that the count should have shown by now."""
         recent, due_s = self.thermal.revisable(), self.thermal.at_s - self._match_s
@@ -138,6 +141,13 @@ class Books:
             if closing.number in recent and closing.at_s < due_s and not closing.counted:
                 return closing
         return None
+
+    def _basis(self) -> str:
+        """The limit matters only while the stack is taken to have been at it."""
+        settings, corners = self._settings, self._corners
+        limit_c = settings.limit_c if self.history.lost else None
+        heating = corners.model.manifest.checksum, settings.design_a2s, corners.corners
+        return repr((*heating, settings.counting_points, limit_c))
 
     def _weigh(self, closing: Closing, waveforms: list[Waveform]) -> str | None:
         self._update(closing)

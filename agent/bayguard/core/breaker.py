@@ -1,7 +1,7 @@
 """One breaker as the outside sees it: its permit, wait, temperatures, events and alarms."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from bayguard.config.breakers import BreakerSettings
@@ -14,20 +14,14 @@ from bayguard.core.countdown import Countdown
 from bayguard.core.interlock import Decision, Facts
 from bayguard.core.ledger import Closing
 from bayguard.core.readings import Payload, Reading
+from bayguard.core.thermometer import Thermometer
 from bayguard.core.tracker import Tracker
 from bayguard.errors import CheckError
-from bayguard.models.resistor import ResistorModel, Stacks
+from bayguard.models.resistor import ResistorModel
 
-ESTIMATE_LIFE_S = 1.0  # temperatures move by under 0.2 K in this time, unless a closing comes
+SAME_WAIT_S = 0.5  # forecasts are in whole seconds
 HOT_WITHIN_K, HOT_DEADBAND_K = 30, 10
 IDLE_TIME_CONSTANTS = 5
-
-
-class Estimate(NamedTuple):
-    revision: int
-    expires_s: float
-    stacks: Stacks
-    peak_c: float
 
 
 class Report(NamedTuple):
@@ -46,21 +40,22 @@ class Breaker:
         saved: Saved | None,
         emit: Callable[[Payload], None],
     ) -> None:
-        self._settings, self._emit = settings, emit
+        self._settings, self.model, self._emit = settings, model, emit
         self._corners = Corners(model, settings)
         self.tracker = Tracker(settings, self._corners, modulus, awaited, saved, self._closed)
         self.books = self.tracker.books
         self._countdown = Countdown(self.tracker, settings.limit_c)
-        self._estimate: Estimate | None = None
+        self._thermometer = Thermometer(self.tracker, self._corners, settings.limit_c)
         self._permit = False
 
     def decide(self, now_s: float) -> Decision:
         self.tracker.advance(now_s)
         facts = Facts(
             self._lack(now_s, self._settings.counting),
-            self.estimate(now_s).peak_c,
+            self.peak_c(now_s),
             self._settings.limit_c,
             self.books.interval_left_s(),
+            self.books.held_s(),
         )
         decision = interlock.decide(facts)
         self._permit = decision.permit
@@ -68,39 +63,58 @@ class Breaker:
             self.books.history.lost, self.books.history.closed_while_blocked = None, False
         return decision
 
-    def estimate(self, now_s: float) -> Estimate:
-        last, revision = self._estimate, self.books.revision
-        if not (last and last.revision == revision and now_s < last.expires_s):
-            stacks = self.books.thermal.now()
+    def peak_c(self, now_s: float) -> float:
+        return self._thermometer.read(now_s).peak_c + self.tracker.load_k
+
+    def wait_left_s(self, now_s: float) -> float:
+        """As far as it can be foreseen, and whether or not the count can be read."""
+        self.tracker.advance(now_s)
+        return max(self._cooling_s(now_s) or 0, self.books.interval_left_s(), self.books.held_s())
+
+    def forecast_job(self, now_s: float) -> Callable[[], None] | None:
+        """The slow part of the next report, if it has one."""
+        return self._countdown.job(now_s) if self.decide(now_s).cause == "hot" else None
+
+    def take_over(
+        self, old: "Breaker", unmoved: Container[str], now_s: float, wait_s: float
+    ) -> None:
+        """Rule 6: a reload does not shorten the wait that was in force."""
+        self.tracker.take_over(old.tracker, unmoved)
+        if wait_s > self.wait_left_s(now_s) + SAME_WAIT_S:
+            self.books.history.held_until_s = now_s + wait_s
+        self.decide(now_s)
+
+    def outlook(self, now_s: float) -> Iterator[list[float]]:
+        """Without end: the time from now, each pole's hot spot, and the peak."""
+        for later_s, stacks in self.books.thermal.outlook(self.tracker.ambient_c(now_s)):
             peak_c = self._corners.peak_c(stacks.state_c) + self.tracker.load_k
-            last = self._estimate = Estimate(revision, now_s + ESTIMATE_LIFE_S, stacks, peak_c)
-        return last
+            yield [later_s, *stacks.hot_spot_c[: len(POLES), 0].tolist(), peak_c]
 
     def report(self, now_s: float) -> Report:
         """Slower than `decide`, because it may forecast the wait."""
         decision, tracker = self.decide(now_s), self.tracker
-        estimate, wait_s = self.estimate(now_s), self._wait_s(now_s, decision)
+        wait_s = 0 if decision.permit else self._wait_s(now_s, decision)
         if decision.cause == "hot":
             notes = [f"assumed at its limit: {why}"] if (why := self.books.history.lost) else []
             if wait_s is None:
                 notes.append(f"no release in sight at {tracker.ambient_c(now_s):g} °C ambient")
             decision = decision._replace(reason="; ".join([decision.reason, *notes]))
-        means_c, hot_spots_c = estimate.stacks.mean_c.tolist(), estimate.stacks.hot_spot_c.tolist()
-        poles = {
-            pole: {"mean_c": round(mean_c, 2), "hot_spot_c": round(max(mean_c, hot_spot_c), 2)}
-            for pole, [mean_c], [hot_spot_c] in zip(POLES, means_c, hot_spots_c, strict=False)
-        }
         inputs = {
             signal.role: reading.report(now_s)
             for readings in tracker.by_kind.values()
             for signal, reading in readings.items()
         }
-        details = {"peak_c": round(estimate.peak_c, 2), "poles": poles, "inputs": inputs}
+        details = {
+            "peak_c": round(self.peak_c(now_s), 2),
+            "poles": self._thermometer.read(now_s).poles,
+            "closings": self.books.history.ledger.total,
+            "inputs": inputs,
+        }
         return Report(decision, wait_s, details)
 
     def conditions(self, now_s: float, standing: set[str]) -> Conditions:
         tracker, history, limit_c = self.tracker, self.books.history, self._settings.limit_c
-        hot_spot_c = float(self.estimate(now_s).stacks.hot_spot_c[: len(POLES)].max())
+        hot_spot_c = self._thermometer.read(now_s).hot_spot_c
         # The worst state is an assumption, and has its own alarm.
         assumed = history.lost is not None and not history.closed_while_blocked
         hot_c = limit_c - HOT_WITHIN_K - HOT_DEADBAND_K * ("resistor_hot" in standing)
@@ -128,7 +142,7 @@ class Breaker:
         tracker.advance(now_s)
         if lack := self._lack(now_s, self._settings.counting) or self._lack(now_s, "ambient"):
             raise CheckError(f"cannot read the {lack}")
-        idle_s = IDLE_TIME_CONSTANTS * self._corners.model.manifest.time_constant_s
+        idle_s = IDLE_TIME_CONSTANTS * self.model.manifest.time_constant_s
         closed_s = self.books.history.closed_s
         if not force and closed_s is not None and now_s - closed_s < idle_s:
             raise CheckError(
@@ -158,10 +172,15 @@ class Breaker:
     def _wait_s(self, now_s: float, decision: Decision) -> int | None:
         if decision.cause == "blind":
             return None
-        release_s = self._countdown.release_s(now_s) if decision.cause == "hot" else now_s
-        if release_s is None:
+        if (cooling_s := self._cooling_s(now_s)) is None:
             return None
-        return max(1, math.ceil(max(release_s - now_s, self.books.interval_left_s())))
+        return max(1, math.ceil(max(cooling_s, self.books.interval_left_s(), self.books.held_s())))
+
+    def _cooling_s(self, now_s: float) -> float | None:
+        if self.peak_c(now_s) < self._settings.limit_c:
+            return 0
+        release_s = self._countdown.release_s(now_s)
+        return None if release_s is None else release_s - now_s
 
 
 def state(settings: BreakerSettings, report: Report) -> Payload:
@@ -182,6 +201,7 @@ def state(settings: BreakerSettings, report: Report) -> Payload:
         "ratings": ratings,
         "peak_c": None,
         "poles": {pole: {"mean_c": None, "hot_spot_c": None} for pole in POLES},
+        "closings": None,
         "inputs": {},
         **report.details,
     }

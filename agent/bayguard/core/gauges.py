@@ -1,6 +1,6 @@
 """The latest reading of each point that an advisory estimate rests on."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from bayguard.core.readings import Payload, Reading
 from bayguard.quantities import Quantity
@@ -12,6 +12,11 @@ class Gauges:
     ) -> None:
         self._points, self._quantities = points, quantities
         self._readings = dict.fromkeys(points, awaited)
+
+    def take_over(self, old: "Gauges", unmoved: Container[str]) -> None:
+        """A sensor may not speak again for hours."""
+        points = old._points.items()
+        self.read({point: old._readings[name] for name, point in points if point in unmoved})
 
     def read(self, readings: dict[str, Reading]) -> None:
         for name, point in self._points.items():

@@ -27,11 +27,6 @@ class Insulator:
         self._constants = settings.constants
         self._to_enter = [name for name in POLLUTION if name not in settings.points]
         self._estimated: tuple[object, Payload] = None, {}
-        if isinstance(model, InsulatorModel):
-            try:
-                settings.require_cover(model)
-            except ModelError as error:
-                self.model = error
 
     def enter(self, now_s: float, at_s: float, values: dict[str, float]) -> None:
         if others := values.keys() - self._to_enter:

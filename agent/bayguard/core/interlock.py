@@ -3,6 +3,7 @@
 blind      the count is stale or bad           wait unknown
 hot        a design closing would overheat     wait until it would not
 interval   the last closing was too recent     wait out min_interval_s
+interval   a reload would have cut a wait      wait it out
 
 Only an owner's bypass overrules it.
 """
@@ -18,6 +19,7 @@ class Facts(NamedTuple):
     peak_c: float  # after one more design closing, with the margin
     limit_c: float
     interval_left_s: float
+    held_s: float = 0  # what is left of a wait that began under other settings
 
 
 class Decision(NamedTuple):
@@ -38,6 +40,8 @@ def decide(facts: Facts) -> Decision:
         return Decision("hot", f"resistor too hot: a design closing could take it to {reach}")
     if not facts.interval_left_s <= 0:
         return Decision("interval", "minimum interval since the last closing")
+    if not facts.held_s <= 0:
+        return Decision("interval", "the wait from before the settings changed still runs")
     return Decision("permitted", "closing permitted")
 
 

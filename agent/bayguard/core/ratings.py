@@ -22,6 +22,12 @@ class Outcome(NamedTuple):
     highest_ambient_c: int | None  # at which a rested stack is permitted
 
 
+def hopeless(settings: BreakerSettings, model: ResistorModel) -> bool:
+    """Whether even the coldest stack gets no permit."""
+    corners = Corners(model, settings)
+    return corners.peak_c(corners.uniform(int(model.ambient_range_c[0]))) >= settings.limit_c
+
+
 def outcome(settings: BreakerSettings, model: ResistorModel) -> Outcome:
     corners = Corners(model, settings)
     rested_c = corners.uniform(AMBIENT_C)

@@ -82,9 +82,13 @@ class Status(Section):
     action: Literal["status"] = "status"
 
 
+class Reload(Section):
+    action: Literal["reload"] = "reload"
+
+
 AlarmRequest = Acknowledge | Shelve | Unshelve
 Order = AlarmRequest | Commission | StartBypass | EndBypass | EnterResults
-Request = Order | Status
+Request = Order | Status | Reload
 
 ALARM_REQUEST = TypeAdapter[AlarmRequest](Annotated[AlarmRequest, Field(discriminator="action")])
 REQUEST = TypeAdapter[Request](Annotated[Request, Field(discriminator="action")])

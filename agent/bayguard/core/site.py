@@ -1,13 +1,13 @@
 """All assets of one gateway. The daemon, replay and the tests drive this same object."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
-from pathlib import Path
-from typing import Any, TypeVar
+from functools import partial
+from itertools import islice, takewhile
 
 from bayguard.config import Config
+from bayguard.config.models import Models
 from bayguard.core import breaker
 from bayguard.core.alarms import Alarms, Table
 from bayguard.core.books import Saved
@@ -21,13 +21,10 @@ from bayguard.core.requests import Commission, EndBypass, EnterResults, Order, S
 from bayguard.core.sightings import Sighting, Verdict
 from bayguard.core.transformer import Transformer
 from bayguard.errors import CheckError, ModelError
-from bayguard.models.estimator import Estimator
-from bayguard.models.insulator import InsulatorModel
-from bayguard.models.oil import OilModel
+from bayguard.models.resistor import ResistorModel
 
 WITHOUT_MODEL = "cannot be booked without a model"
-
-E = TypeVar("E", bound=Estimator[Any])
+LONGEST_OUTLOOK = 200  # strides
 
 
 @dataclass
@@ -39,54 +36,86 @@ class Snapshot:
 
 
 class Site:
-    def __init__(self, config: Config, awaited: Reading, saved: Snapshot) -> None:
+    def __init__(
+        self, config: Config, awaited: Reading, saved: Snapshot, models: Models | None = None
+    ) -> None:
         """`awaited` stands for every point until its first reading, and gives the time."""
-        self._config = config
+        self.config = config
         self.events: list[Payload] = []  # for the caller to take away
-        self.alarms = Alarms(config, awaited.at_s, saved.alarm_states, self.events.append)
         self.breakers: dict[str, Breaker] = {}
-        self._failed: dict[str, ModelError] = {}
-        self._bypasses = dict(saved.bypasses)
+        self._estimates: dict[str, Transformer | Insulator] = {}
+        self._bypasses, self._findings = dict(saved.bypasses), dict(saved.findings)
         # A breaker that is out of the configuration, or has no model, keeps what it last stored.
         self._dormant = dict(saved.breakers)
+        self.alarms = Alarms(config, awaited.at_s, saved.alarm_states, self.events.append)
+        self._build(models or Models.load(config), awaited)
 
-        resistor = cache(config.resistor)
-        for name, settings in config.breakers.items():
+    def reconfigure(self, config: Config, models: Models, awaited: Reading) -> None:
+        """A breaker whose settings, points and model are the same is not touched."""
+        now_s, unmoved = awaited.at_s, config.unmoved(self.config)
+        retired: dict[str, tuple[Breaker, float]] = {}
+        for name, old in list(self.breakers.items()):
+            model, settings = models.breakers.get(name), self.config.breakers[name]
+            if not (
+                config.breakers.get(name) == settings
+                and all(signal.point in unmoved for signal in settings.signals)
+                and isinstance(model, ResistorModel)
+                and model.manifest.checksum == old.model.manifest.checksum
+            ):
+                with self._guarding(name):
+                    retired[name] = old, old.wait_left_s(now_s)
+                    self._dormant[name] = self.breakers.pop(name).books.saved()
+
+        estimates, self._estimates, self.config = self._estimates, {}, config
+        self.alarms = Alarms(config, now_s, self.alarms.table, self.events.append)
+        self._build(models, awaited)
+        for name in retired.keys() & self.breakers.keys():
             with self._guarding(name):
-                self.breakers[name] = Breaker(
-                    settings,
-                    resistor(settings.resistor),
-                    config.modulus,
-                    awaited,
-                    saved.breakers.get(name),
-                    partial(self.emit, name),
-                )
-                self._dormant.pop(name, None)
-        self._findings = {name: Findings() for name in config.estimates} | saved.findings
-        self._estimates: dict[str, Transformer | Insulator] = {}
-        oil = cache(partial(_loaded, OilModel))
-        flashover = cache(partial(_loaded, InsulatorModel))
-        for name, tank in config.transformers.items():
-            findings = self._findings[name]
-            self._estimates[name] = Transformer(tank, oil(tank.model), awaited, findings)
-        for name, string in config.insulators.items():
-            findings = self._findings[name]
-            self._estimates[name] = Insulator(string, flashover(string.model), awaited, findings)
+                self.breakers[name].take_over(retired[name][0], unmoved, now_s, retired[name][1])
+        for name in estimates.keys() & self._estimates.keys():
+            self._estimates[name].gauges.take_over(estimates[name].gauges, unmoved)
+        for name in self._bypasses.keys() - config.breakers.keys():
+            self._end_bypass(name, None)
 
-    @property
-    def revision(self) -> int:
-        return sum(each.books.revision for each in self.breakers.values())
+    def _build(self, models: Models, awaited: Reading) -> None:
+        config = self.config
+        self._failed: dict[str, ModelError] = {}
+        for name, model in models.breakers.items():
+            if isinstance(model, ModelError):
+                self._failed[name] = model
+            elif name not in self.breakers:
+                settings, emit = config.breakers[name], partial(self.emit, name)
+                with self._guarding(name):
+                    saved = self._dormant.get(name)
+                    self.breakers[name] = Breaker(
+                        settings, model, config.modulus, awaited, saved, emit
+                    )
+                    self._dormant.pop(name, None)
+        for name, tank in config.transformers.items():
+            findings = self._findings.setdefault(name, Findings())
+            self._estimates[name] = Transformer(tank, models.transformers[name], awaited, findings)
+        for name, string in config.insulators.items():
+            findings = self._findings.setdefault(name, Findings())
+            self._estimates[name] = Insulator(string, models.insulators[name], awaited, findings)
+        self._readers = config.readers()
+
+    def revision(self, name: str) -> int:
+        """Grows whenever that breaker has something new to store."""
+        return self.breakers[name].books.revision if name in self.breakers else 0
 
     def emit(self, asset: str, event: Payload) -> None:
         self.events.append({"asset": asset, **event})
 
-    def read(self, now_s: float, readings: dict[str, Reading]) -> None:
-        """Readings by `device.point`."""
-        for name, each in list(self.breakers.items()):
-            with self._guarding(name):
-                each.tracker.read(now_s, readings)
-        for estimate in self._estimates.values():
-            estimate.gauges.read(readings)
+    def read(self, now_s: float, readings: dict[str, Reading]) -> list[str]:
+        """Readings by `device.point`. Returns the breakers that took one."""
+        assets = {name: None for point in readings for name in self._readers.get(point, ())}
+        for name in assets:
+            if estimate := self._estimates.get(name):
+                estimate.gauges.read(readings)
+            if each := self.breakers.get(name):
+                with self._guarding(name):
+                    each.tracker.read(now_s, readings)
+        return [name for name in assets if name in self.config.breakers]
 
     def read_waveform(self, now_s: float, name: str, waveform: Waveform) -> str | None:
         """Why the waveform did not lower its booking, if it did not."""
@@ -110,7 +139,7 @@ class Site:
         return self._overruled(now_s, name, self._without_model(name))
 
     def report_breaker(self, now_s: float, name: str) -> Payload:
-        settings, conditions = self._config.breakers[name], {}
+        settings, conditions = self.config.breakers[name], {}
         if each := self.breakers.get(name):
             with self._guarding(name):
                 report = each.report(now_s)
@@ -129,6 +158,19 @@ class Site:
         self.alarms.update(now_s, name, conditions)
         return state
 
+    def forecast_job(self, now_s: float, name: str) -> Callable[[], None] | None:
+        if each := self.breakers.get(name):
+            with self._guarding(name):
+                return each.forecast_job(now_s)
+        return None
+
+    def outlook(self, now_s: float, name: str, for_s: float) -> Iterator[list[float]]:
+        if each := self.breakers.get(name):
+            with self._guarding(name):
+                yield from islice(
+                    takewhile(lambda row: row[0] <= for_s, each.outlook(now_s)), LONGEST_OUTLOOK
+                )
+
     def report_estimate(self, now_s: float, name: str) -> Payload:
         estimate, standing = self._estimates[name], self.alarms.standing(name)
         try:
@@ -141,13 +183,13 @@ class Site:
 
     def report_estimates(self, now_s: float) -> Payload:
         states: Payload = {"transformers": {}, "insulators": {}}
-        for name, kind in self._config.estimates.items():
+        for name, kind in self.config.estimates.items():
             states[f"{kind}s"][name] = self.report_estimate(now_s, name)
         return states
 
     def obey(self, now_s: float, order: Order, via: str) -> Payload:
         if isinstance(order, EnterResults):
-            self._config.estimated(order.asset)
+            self.config.estimated(order.asset)
             self._estimates[order.asset].enter(now_s, now_s - order.days_ago * DAY_S, order.values)
             facts = order.model_dump(include={"by", "values", "days_ago"})
             self.emit(order.asset, {"kind": "lab", **facts})
@@ -155,7 +197,7 @@ class Site:
         if not isinstance(order, Commission | StartBypass | EndBypass):
             return self.alarms.obey(now_s, order, via)
         name = order.breaker
-        self._config.breaker(name)
+        self.config.breaker(name)
         if isinstance(order, Commission):
             if name in self._failed:
                 raise self._failed[name]
@@ -175,11 +217,21 @@ class Site:
         for name in list(self._bypasses):
             self._end_bypass(name, None)
 
-    def snapshot(self) -> Snapshot:
-        saved = dict(self._dormant)
-        for name, each in list(self.breakers.items()):
+    @property
+    def stored(self) -> list[str]:
+        """The breakers that have a history."""
+        return [*self._dormant, *self.breakers]
+
+    def saved(self, name: str) -> Saved | None:
+        if each := self.breakers.get(name):
             with self._guarding(name):
-                saved[name] = each.books.saved()
+                return each.books.saved()
+        return self._dormant.get(name)
+
+    def snapshot(self, omit: Container[str] = ()) -> Snapshot:
+        saved = {
+            name: each for name in self.stored if name not in omit and (each := self.saved(name))
+        }
         return Snapshot(saved, self.alarms.table, self._bypasses, self._findings)
 
     def _overruled(self, now_s: float, name: str, decision: Decision) -> Decision:
@@ -204,10 +256,3 @@ class Site:
         except ModelError as error:
             self._failed[name] = error
             self.breakers.pop(name, None)
-
-
-def _loaded(kind: type[E], folder: Path) -> E | ModelError:
-    try:
-        return kind.load(folder)
-    except ModelError as error:
-        return error

@@ -1,7 +1,10 @@
 """The poles' temperatures over time, kept as a journal so that a recent booking can be revised."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +20,7 @@ FORGOTTEN_TIME_CONSTANTS = 20
 FORECAST_SLACK_K = 0.02  # so that the permit is there when the countdown ends
 
 
-@dataclass(frozen=True)
-class Cooling:
+class Cooling(NamedTuple):
     elapsed_s: float
     ambient_c: float  # the mean over that time
 
@@ -61,6 +63,12 @@ class Thermal:
     def starting(cls, corners: Corners, now_s: float, state_c: Array) -> "Thermal":
         return cls(corners, Journal(now_s, state_c.tolist()))
 
+    def copy(self) -> "Thermal":
+        """Of the present, without its past."""
+        return Thermal(
+            self._corners, Journal(self.at_s, self._states_c[-1].tolist(), [], self._pending)
+        )
+
     def journal(self) -> Journal:
         return Journal(self.at_s, self._states_c[0].tolist(), list(self._entries), self._pending)
 
@@ -97,6 +105,13 @@ class Thermal:
 
     def now(self) -> Stacks:
         return self._cooled(self._states_c[-1], self._pending)
+
+    def outlook(self, ambient_c: float) -> Iterator[tuple[float, Stacks]]:
+        """The stacks now and after each stride, if no closing comes, with the time from now."""
+        stacks, stride = self.now(), Cooling(self._corners.stride_s, ambient_c)
+        for strides in count():
+            yield strides * stride.elapsed_s, stacks
+            stacks = self._cooled(stacks.state_c, stride)
 
     def wait_s(self, limit_c: float, ambient_c: float) -> float | None:
         """Until the peak falls to the limit at this ambient; None if that is beyond the horizon."""

@@ -1,7 +1,7 @@
 """Turns a breaker's readings into entries in its books (rules 4 and 6)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from bayguard.config.breakers import BreakerSettings
 from bayguard.config.signals import Signal
@@ -32,6 +32,7 @@ class Tracker:
         self.books = Books(settings, corners, awaited.at_s, saved, on_closing)
         self._history = history = self.books.history
         # It may have risen since it was stored.
+        self._stored_load = history.load
         history.load = max(history.load, 1) if settings.current else 1
         self.by_kind: dict[str, dict[Signal, Reading]] = {}
         for signal in settings.signals:
@@ -59,6 +60,8 @@ class Tracker:
 
     def advance(self, now_s: float) -> None:
         thermal, [ambient] = self.books.thermal, self.by_kind["ambient"].values()
+        if now_s <= thermal.at_s:
+            return
         if self._settings.current and (rated_a := self._settings.rated_current_a):
             self._follow_load(now_s, rated_a)
         if thermal.at_s < ambient.expires_s < now_s:
@@ -67,10 +70,26 @@ class Tracker:
 
     def read(self, now_s: float, readings: dict[str, Reading]) -> None:
         """Readings by `device.point`."""
+        self.advance(now_s)
         for signal, reader in self._readers.items():
             if signal.point in readings:
-                self.advance(now_s)
                 reader(self.books.thermal.at_s, signal, readings[signal.point])
+
+    def take_over(self, old: "Tracker", unmoved: Container[str]) -> None:
+        """On a reload, so that a signal that is still read from the same place has no gap."""
+        was, now = old._settings, self._settings
+        for kind, readings in self.by_kind.items():
+            for signal, reading in old.by_kind.get(kind, {}).items():
+                if signal in readings and signal.point in unmoved:
+                    readings[signal] = reading
+                    if (
+                        was.position_latched == now.position_latched
+                        and was.counting == now.counting
+                    ):
+                        self._contacts[signal] = old._contacts[signal]
+        self._dead_s = old._dead_s
+        if (was.current, was.rated_current_a) == (now.current, now.rated_current_a):
+            self._history.load = self._stored_load
 
     def commission(self) -> None:
         self.books.start_at(self.ambient_c(self.books.thermal.at_s))

@@ -20,6 +20,7 @@ DEADBAND = 0.05
 HALF_LIFE_S = 2 * YEAR_S  # of a breakdown test's weight
 PURE_FOR_S = YEAR_S
 FEWEST_TREND_DAYS = 3
+REMEMBERED = 16  # estimates: a sensor's last digit wanders among a few values
 FIELDS = (
     *OilModel.estimates,
     *("bdv_in_service_kv", "bdv_cold_kv", "trend_kv_per_month", "water_ppm", "saturation_pct"),
@@ -49,7 +50,7 @@ class Transformer:
         self.gauges = Gauges(settings.points, OIL_POINTS, awaited)
         self._bands, self._oil_type = oil_class.bands(settings), OIL_TYPES[settings.oil_type]
         self._today: Today | None = None
-        self._estimated: tuple[object, Payload] = None, {}
+        self._estimated: dict[object, Payload] = {}  # by the readings
 
     def enter(self, now_s: float, at_s: float, values: dict[str, float]) -> None:
         """A laboratory's results, for a sample that was taken at `at_s`."""
@@ -80,10 +81,13 @@ class Transformer:
         elif (water_ppm := self._water_ppm(known)) is not None:  # else a standing alarm stays
             self._findings.note_water(now_s, water_ppm)
             if self._today is None or self._today.day != now_s // DAY_S:
-                self._today, self._estimated = self._review(self.model, now_s), (None, {})
-            if self._estimated[0] != known:
-                self._estimated = known, self._estimate(self.model, self._today, known, water_ppm)
-            state |= self._estimated[1]
+                self._today, self._estimated = self._review(self.model, now_s), {}
+            if (readings := tuple(known.items())) not in self._estimated:
+                self._estimated = dict(list(self._estimated.items())[1 - REMEMBERED :])
+                self._estimated[readings] = self._estimate(
+                    self.model, self._today, known, water_ppm
+                )
+            state |= self._estimated[readings]
             figures = self._figures(state["bdv_kv"], water_ppm)
             classes = [self._bands[name].judge(value) for name, value, _ in figures]
             state["iec_60422_class"] = max(classes, key=oil_class.CLASSES.index)

@@ -2,171 +2,224 @@
 
 import asyncio
 import contextlib
-import logging
-import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Protocol
+from pathlib import Path
 
 from paho.mqtt.client import MQTTMessage
 
-from bayguard import control
+from bayguard import config as configuration
+from bayguard import control, vetting
 from bayguard.catalogue import AGENT
 from bayguard.clock import Clock, dated
 from bayguard.config import Config
-from bayguard.config.devices import ModbusDevice
-from bayguard.core.interlock import Cause
+from bayguard.config.devices import ModbusDevice, MqttDevice
+from bayguard.config.models import Models
+from bayguard.core.alarms import Conditions
 from bayguard.core.readings import Payload, Reading
-from bayguard.core.requests import Request, Status
+from bayguard.core.requests import Reload, Request, Status
+from bayguard.daemon.decider import Decider
+from bayguard.daemon.devices import Devices
 from bayguard.daemon.inbox import Inbox
 from bayguard.daemon.keeper import Keeper
+from bayguard.daemon.page import Page
+from bayguard.daemon.parts import Key, Parts, Plan
+from bayguard.daemon.polling import Polling
+from bayguard.daemon.recorder import Recorder
 from bayguard.daemon.records import RecordWatcher
 from bayguard.daemon.reporter import Reporter
 from bayguard.daemon.streams import Streams
+from bayguard.errors import CheckError, InputError
 from bayguard.housekeeping import Housekeeping
 from bayguard.links.modbus import Lines
-from bayguard.links.mqtt import MqttLink
+from bayguard.links.mqtt_on_loop import LoopLink
 from bayguard.links.topics import Topics
+from bayguard.outputs import register_map
 from bayguard.outputs.outbox import Outbox
 from bayguard.outputs.permit import PermitOutput
 from bayguard.outputs.publisher import Publisher
 from bayguard.outputs.scada import ScadaServer
-from bayguard.outputs.systemd import Notifier
-from bayguard.sources.modbus import Poller
 from bayguard.sources.sensors import Sensors
 from bayguard.store import Store
+from bayguard.store.state import awaited
 
-TICK_S = 0.1
 CHECKPOINT_S = 300  # the most cooling that a power cut can forfeit
-
-log = logging.getLogger(__name__)
-
-
-class Service(Protocol):
-    fault: str | None
-
-    async def run(self) -> None: ...
+FIXED = ("site", "state_dir", "mqtt")  # until a restart
 
 
 class Daemon:
-    def __init__(self, config: Config, store: Store, clock: Clock) -> None:
-        self._config, self._store, self._clock = config, store, clock
-        state = store.load()
-        self._site = site = state.resume(config, clock)
-        self._lines = Lines()
-        self._outputs = {
-            name: PermitOutput(permit, self._lines.link(config.modbus(permit.device), urgent=True))
-            for name, settings in config.breakers.items()
-            if (permit := settings.permit)
-        }
-        self._causes: dict[str, Cause] = {}
-        self._revision = -1
-        self._notifier = Notifier()
+    def __init__(
+        self, path: Path, config: Config, models: Models, store: Store, clock: Clock
+    ) -> None:
+        self._path, self._store, self._clock = path, store, clock
+        state, self._failures = store.load(), models.failures(config)
+        self._site = site = state.resume(config, clock, models)
+        self._tasks, self._lines = asyncio.TaskGroup(), Lines()
+        self._parts, self._reloading = Parts(self._tasks), asyncio.Lock()
+        self._readers = ThreadPoolExecutor(1, "records")
 
-        topics, inbox = Topics(config.site), Inbox(config, site, clock, self._handled)
-        self._link = link = MqttLink(config.mqtt, inbox.subscriptions, f"bayguard-{config.site}")
-        link.on_message = inbox.receive
-        link.on_connect = partial(asyncio.get_running_loop().call_soon_threadsafe, self._connected)
-        self._sensors = Sensors(config, clock, self._hear)
-        self._publisher, self._outbox = Publisher(link, topics), Outbox(link, topics)
-        self._reporter = Reporter(config, site, clock, self._publisher, self._outputs, store)
+        topics, self._inbox = Topics(config.site), Inbox(site, clock, self._handled)
+        self._link = link = LoopLink(config.mqtt, {}, f"bayguard-{config.site}")
+        link.on_message = self._inbox.receive
+        link.on_connect = partial(asyncio.get_running_loop().call_soon, self._connected)
+        publisher, self._outbox = Publisher(link, topics), Outbox(link, topics)
+        self._devices, self._recorder = (
+            Devices(publisher, clock),
+            Recorder(config.state_dir, clock.rate),
+        )
+        self._reporter = Reporter(site, clock, publisher, self._recorder, self._faults, self._coil)
         self._keeper = Keeper(store, state, site, self._outbox, clock)
         self._housekeeping = Housekeeping({self._keeper.checkpoint: CHECKPOINT_S})
-        self._streams = Streams(config, site, clock, self._decide)
-        self._services = self._watched_services()
-
-    def _watched_services(self) -> list[Service]:
-        """Each has an alarm for its fault."""
-        config, readers = self._config, ThreadPoolExecutor(1, "records")
-        services: dict[tuple[str, str], Service] = {
-            (name, "output_lost"): output for name, output in self._outputs.items()
-        }
-        for name, settings in config.breakers.items():
-            if settings.records:
-                services[name, "records_lost"] = RecordWatcher(
-                    config, name, self._site, self._clock, readers, self._commit
-                )
-        if config.scada:
-            services[AGENT, "scada_failed"] = ScadaServer(config, self._reporter.latest)
-        faults = self._reporter.faults
-        faults |= {key: partial(getattr, service, "fault") for key, service in services.items()}
-        faults |= {
-            (n, "stream_lost"): partial(self._streams.fault, n) for n in self._streams.streams
-        }
-        return list(services.values())
+        self._decider = Decider(
+            site, clock, self._reporter, self._keeper, self._housekeeping.follow_clock
+        )
 
     async def run(self) -> None:
         """Until cancelled. If any task fails, all stop, and the permits fall."""
-        jobs = [service.run for service in self._services]
-        jobs += [self._tick, self._reporter.run, self._keeper.run]
-        async with contextlib.AsyncExitStack() as stack:
-            await stack.enter_async_context(self._link)
-            stack.callback(self._reporter.stopped)
-            if self._sensors.points:
-                await stack.enter_async_context(self._sensors.link)
-            if self._streams.streams:
-                await stack.enter_async_context(self._streams.link)
-            stack.callback(self._housekeeping.stop)
-            stack.callback(self._notifier.stopping)
-            stack.enter_context(self._lines)
-            tasks = await stack.enter_async_context(asyncio.TaskGroup())
-            for job in jobs:
-                tasks.create_task(job())
-            tasks.create_task(control.serve(self._config.state_dir, self._answer))
-            for name, device in self._config.devices.items():
-                if isinstance(device, ModbusDevice):
-                    tasks.create_task(self._poll(name, device))
+        async with self._link:
+            with contextlib.ExitStack() as stack:
+                stack.callback(self._reporter.stopped)
+                stack.callback(self._housekeeping.stop)
+                stack.enter_context(self._lines)
+                async with self._tasks as tasks:
+                    self._arrange()
+                    for service in (self._decider, self._reporter, self._keeper, self._recorder):
+                        tasks.create_task(service.run())
+                    tasks.create_task(control.serve(self._site.config.state_dir, self._answer))
 
-    def _decide(self) -> None:
-        """The decision loop's one step. It runs on every tick and input, and waits for nothing."""
-        now_s, breakers = self._clock.now_s(), self._config.breakers
-        decisions = {name: self._site.decide(now_s, name) for name in breakers}
-        for name, output in self._outputs.items():
-            output.offer(decisions[name].permit or breakers[name].advisory)
-        self._notifier.decided()
-        for name, decision in decisions.items():
-            if self._causes.get(name) != decision.cause:
-                self._causes[name] = decision.cause
-                self._reporter.due.set()
-                log.info("%s: %s", name, decision.reason)
-        if self._site.revision != self._revision or self._site.events:
-            self._revision = self._site.revision
-            self._reporter.due.set()
-            self._keeper.soon()
+    def reload_soon(self) -> None:
+        """For a signal, which cannot be answered: a refusal is an event."""
 
-    async def _tick(self) -> None:
-        reported = None
-        while True:
-            self._decide()
-            if (second := int(self._clock.now_s())) != reported:
-                reported = second
-                self._reporter.due.set()
-                self._housekeeping.follow_clock()
-            await _next_beat(TICK_S)
+        async def reload() -> None:
+            with contextlib.suppress(CheckError, InputError):
+                await self._reload()
 
-    async def _poll(self, name: str, device: ModbusDevice) -> None:
-        poller = Poller(device, self._lines.link(device), self._clock)
-        while True:
-            async for readings in poller.poll():
-                named = {f"{name}.{point}": each for point, each in readings.items()}
-                self._site.read(self._clock.now_s(), named)
-                if self._site.revision != self._revision:
-                    self._decide()
-            self._publisher.device(name, poller.latest)
-            await _next_beat(device.poll_s)
+        self._tasks.create_task(reload())
+
+    async def _reload(self) -> None:
+        async with self._reloading:
+            site, before = self._site, self._site.config
+            try:
+                config, models = await asyncio.to_thread(self._read_again)
+            except (CheckError, InputError) as error:
+                cause = " ".join(f"the configuration, and keeps the old one: {error}".split())
+                site.emit(AGENT, {"kind": "refused", "cause": cause[:600]})
+                raise
+            site.reconfigure(config, models, awaited(self._clock))
+            self._keeper.forget(site.stored)
+            self._reporter.reconfigured(
+                {n: s for n, s in before.breakers.items() if n not in config.breakers}
+            )
+            ending = self._arrange()
+            site.emit(AGENT, {"kind": "reload"})
+            await self._commit()
+            await asyncio.gather(*ending, return_exceptions=True)
+            links = [each.link for each in self._parts.of(Polling).values()]
+            self._lines.keep_only(links + [each.link for each in self._decider.outputs.values()])
+
+    def _read_again(self) -> tuple[Config, Models]:
+        try:
+            config = configuration.load(self._path)
+        except OSError as error:
+            raise InputError(str(error)) from error
+        for key in FIXED:
+            if getattr(config, key) != getattr(self._site.config, key):
+                raise InputError(f"{self._path}: {key}: Changes only with a restart")
+        failures = (models := vetting.rated(config, self._path)).failures(config)
+        # One that had failed already must not keep another from being mended.
+        if new := [told for key, told in failures.items() if key not in self._failures]:
+            raise CheckError("\n".join(new))
+        self._failures = failures
+        return config, models
+
+    def _arrange(self) -> list[asyncio.Task[None]]:
+        ending = self._parts.arrange(dict(self._plans(self._site.config)))
+        self._decider.outputs = self._parts.of(PermitOutput)
+        self._link.subscribe(self._inbox.subscriptions)
+        for sensors in self._parts.of(Sensors).values():
+            sensors.configure(self._site.config)
+        return ending
+
+    def _plans(self, config: Config) -> Iterator[tuple[Key, Plan]]:
+        site, clock, decider = self._site, self._clock, self._decider
+        used = config.readers()
+        for name, device in config.devices.items():
+            if isinstance(device, ModbusDevice):
+                points = [point for point in device.points if f"{name}.{point}" in used]
+                link = self._lines.link(device, user=(name, "poll"))
+                polling = partial(
+                    Polling, name, device, points, link, clock, decider.read, self._devices
+                )
+                yield (name, "poll"), Plan((device, points), polling)
+        for name, breaker in config.breakers.items():
+            if permit := breaker.permit:
+                device = config.modbus(permit.device)
+                link = self._lines.link(device, urgent=True, user=(name, "permit"))
+                settings = permit, device.line_settings, device.unit, device.request_pause_s
+                yield (name, "output_lost"), Plan(settings, partial(PermitOutput, permit, link))
+            if breaker.records:
+                watcher = partial(
+                    RecordWatcher, config, name, site, clock, self._readers, self._commit
+                )
+                yield (name, "records_lost"), Plan(breaker, watcher)
+        if any(isinstance(device, MqttDevice) for device in config.devices.values()):
+            yield (AGENT, "sensors"), Plan(None, partial(Sensors, config, clock, self._hear))
+        if streamed := {n: each for n, each in config.breakers.items() if each.current_stream}:
+            yield (
+                (AGENT, "streams"),
+                Plan(streamed, partial(Streams, config, site, clock, decider.decide)),
+            )
+        if config.scada:
+            layout = config.scada, *register_map.blocks(config)
+            yield (
+                (AGENT, "scada_failed"),
+                Plan(layout, partial(ScadaServer, config, self._reporter.latest)),
+            )
+        if config.web:
+            page = partial(Page, config.web.listen, site, clock, self._reporter, self._status)
+            yield (AGENT, "web_failed"), Plan(config.web, page)
+
+    def _faults(self, kind: str, asset: str) -> Conditions:
+        """A service's job is named after the alarm for its fault."""
+        fault = partial(self._parts.fault, asset)
+        if kind == "breaker":
+            streams = self._parts.get((AGENT, "streams"))
+            return {
+                "output_lost": fault("output_lost"),
+                "records_lost": fault("records_lost"),
+                "stream_lost": streams.fault(asset) if isinstance(streams, Streams) else None,
+            }
+        damage, self._store.set_aside = self._store.set_aside, None
+        return {
+            "store_failed": self._store.fault,
+            "store_damaged": damage,
+            "trends_failed": self._recorder.fault,
+            "broker_lost": None
+            if self._link.connected
+            else "{}:{}".format(*self._site.config.mqtt.address),
+            "scada_failed": fault("scada_failed"),
+            "web_failed": fault("web_failed"),
+        }
+
+    def _coil(self, name: str) -> bool | None:
+        return output.confirmed if (output := self._decider.outputs.get(name)) else None
+
+    def _status(self) -> Payload:
+        return self._reporter.status() | {
+            "site": self._site.config.site,
+            "devices": self._devices.health(self._site.config),
+            "undelivered_events": self._keeper.undelivered,
+            "trend_writes": self._recorder.writes,
+            "decided_s": self._decider.ticked_s,
+        }
 
     def _hear(self, readings: dict[str, Reading]) -> None:
-        self._site.read(self._clock.now_s(), readings)
-        self._decide()
-        devices: dict[str, dict[str, Reading]] = {}
-        for point, reading in readings.items():
-            device, _, name = point.partition(".")
-            devices.setdefault(device, {})[name] = reading
-        for device, points in devices.items():
-            self._publisher.device(device, points)
+        self._decider.read(readings, always=True)
+        self._devices.heard(readings)
 
-    def _handled(self, message: MQTTMessage) -> None:
-        self._decide()
+    def _handled(self, message: MQTTMessage, breakers: list[str]) -> None:
+        self._decider.decide(breakers)
         if message.qos:  # the broker keeps a waveform until it is on our disk
             self._keeper.soon(partial(self._link.acknowledge, message))
 
@@ -176,17 +229,15 @@ class Daemon:
 
     async def _answer(self, request: Request) -> Payload:
         if isinstance(request, Status):
-            return self._reporter.status() | {"undelivered_events": self._keeper.undelivered}
+            return self._status()
+        if isinstance(request, Reload):
+            await self._reload()
+            return {}
         outcome = dated(self._site.obey(self._clock.now_s(), request, "cli"))
         await self._commit()
         return outcome | {"store_fault": self._store.fault}
 
     async def _commit(self) -> None:
-        self._decide()
-        await self._keeper.checkpoint()
-
-
-async def _next_beat(period_s: float) -> None:
-    """Loops on a common beat wake the process once between them, and waking is most of the cost."""
-    early_s = 0.002  # timers have a resolution of 1 ms, and may fire just before their beat
-    await asyncio.sleep(period_s + early_s - (time.monotonic() + early_s) % period_s)
+        self._decider.decide(self._site.config.breakers)
+        self._reporter.all_soon()
+        await self._keeper.commit()

@@ -9,7 +9,6 @@ from paho.mqtt.client import MQTTMessage
 
 from bayguard.catalogue import AGENT
 from bayguard.clock import Clock
-from bayguard.config import Config
 from bayguard.core.ledger import Waveform
 from bayguard.core.requests import AlarmRequest
 from bayguard.core.site import Site
@@ -37,30 +36,34 @@ class Ration:
 
 class Inbox:
     def __init__(
-        self, config: Config, site: Site, clock: Clock, on_handled: Callable[[MQTTMessage], None]
+        self, site: Site, clock: Clock, on_handled: Callable[[MQTTMessage, list[str]], None]
     ) -> None:
-        self._config, self._site, self._clock, self._on_handled = config, site, clock, on_handled
-        self._hand_over = Handover()
-        topics = Topics(config.site)
-        self._breakers = {topics.closing(name): name for name in config.breakers}
+        """`on_handled` is also told which breaker a message was for."""
+        self._site, self._clock, self._on_handled = site, clock, on_handled
+        self._hand_over, self._topics = Handover(), Topics(site.config.site)
         self._notes, self._requests = Ration(NOTES_PER_MINUTE), Ration(REQUESTS_PER_MINUTE)
+
+    @property
+    def subscriptions(self) -> dict[str, int]:
+        closings = map(self._topics.closing, self._site.config.breakers)
         # An acknowledgement that waited in the broker could hit a later alarm, so it has QoS 0.
-        self.subscriptions = {topics.command: 0} | dict.fromkeys(self._breakers, 1)
+        return {self._topics.command: 0} | dict.fromkeys(closings, 1)
 
     def receive(self, message: MQTTMessage) -> None:
-        """Runs on the link's thread, where parsing delays no decision."""
-        self._hand_over(self._parsed(message), partial(self._on_handled, message))
+        """Runs on a thread, where parsing delays no decision."""
+        name = self._topics.breaker_of(message.topic)
+        self._hand_over(self._parsed(message, name), partial(self._on_handled, message, [name]))
 
-    def _parsed(self, message: MQTTMessage) -> Callable[[], None]:
+    def _parsed(self, message: MQTTMessage, name: str) -> Callable[[], None]:
         if message.retain or not message.payload:  # it is old, or clears one that was retained
             return lambda: None
-        name = self._breakers.get(message.topic)
         try:
-            if name is None:
+            if message.topic == self._topics.command:
                 return partial(self._obey, messages.alarm_request(message.payload))
-            document = messages.parse(message.payload)
+            if not (settings := self._site.config.breakers.get(name)):  # the session is older
+                return lambda: None
             return partial(
-                self._book, name, messages.waveform(document, self._config.breakers[name])
+                self._book, name, messages.waveform(messages.parse(message.payload), settings)
             )
         except InputError as error:
             return partial(self._refuse, name or AGENT, str(error))

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -13,8 +13,9 @@ from bayguard.clock import Clock
 from bayguard.core.readings import Payload
 from bayguard.core.site import Site
 from bayguard.outputs.outbox import Outbox
+from bayguard.outputs.telling import told
 from bayguard.store import Store, events
-from bayguard.store.state import State
+from bayguard.store.state import SAVED, Rows, State
 
 MOST_UNSAVED = 20_000  # events in memory, while the disk fails
 RETRY_S = 2
@@ -35,6 +36,7 @@ class Keeper:
         self._unsaved: list[Payload] = []
         self._after: list[Callable[[], object]] = []
         self._unsent_seq = state.undelivered_seq  # the first that the outbox has not had
+        self._rows: dict[str, tuple[int, bytes]] = {}  # each breaker's, with its revision
         outbox.on_empty = self.soon
 
     @property
@@ -46,7 +48,20 @@ class Keeper:
         self._after += then
         self._due.set()
 
+    def forget(self, breakers: Iterable[str]) -> None:
+        """Their rows are out of date, whatever their revisions say."""
+        for name in breakers:
+            self._rows.pop(name, None)
+
     async def checkpoint(self) -> None:
+        """Stores the cooling too, a breaker at a time, so that no decision waits."""
+        for name in self._site.stored:
+            if saved := self._site.saved(name):
+                self._rows[name] = self._site.revision(name), SAVED.dump_json(saved)
+            await asyncio.sleep(0)
+        await self.commit()
+
+    async def commit(self) -> None:
         saved = asyncio.Event()
         self.soon(saved.set)
         await saved.wait()
@@ -61,22 +76,34 @@ class Keeper:
                     async with asyncio.timeout(RETRY_S if self._store.fault else None):
                         await self._due.wait()
         finally:
+            self._rows.clear()
             await self._save()
 
     async def _save(self) -> None:
         self._due.clear()
         state, after, self._after = self._state, self._after, []
         for event in (new := state.number(self._site.events)):
-            log.info(
-                "%s", {k: v for k, v in event.items() if k not in ("time", "stream", "remedy")}
+            level = (
+                logging.WARNING
+                if event.get("active") or event["kind"] == "refused"
+                else logging.INFO
             )
+            log.log(level, "%s: %s", event["asset"], told(event))
         self._unsaved = [*self._unsaved, *new][-MOST_UNSAVED:]
         state.undelivered_seq = self._outbox.oldest_seq() or self._unsent_seq
-        state_json = state.capture(self._site, self._clock)
-        if await self._on_disk(self._store.save, state_json, self._unsaved, state.undelivered_seq):
+        if await self._on_disk(
+            self._store.save, self._capture(), self._unsaved, state.undelivered_seq
+        ):
             self._unsaved = []
         for then in after:
             then()
+
+    def _capture(self) -> Rows:
+        revisions = {name: self._site.revision(name) for name in self._site.stored}
+        unchanged = {n: row for n, (at, row) in self._rows.items() if revisions.get(n) == at}
+        rows = self._state.capture(self._site, self._clock, unchanged)
+        self._rows = {name: (at, rows[name]) for name, at in revisions.items() if name in rows}
+        return rows
 
     async def _fill_outbox(self) -> None:
         first_seq, end_seq = self._unsent_seq, self._state.next_seq

@@ -1,5 +1,6 @@
 """Hands the closings in the breakers' current streams to the site."""
 
+import asyncio
 import logging
 from collections.abc import Callable
 from functools import partial
@@ -28,7 +29,7 @@ class Streams:
     """They have their own connection, so that neither a count nor a command queues behind them."""
 
     def __init__(
-        self, config: Config, site: Site, clock: Clock, decide: Callable[[], None]
+        self, config: Config, site: Site, clock: Clock, decide: Callable[[list[str]], None]
     ) -> None:
         self._site, self._clock, self._decide, self._hand_over = site, clock, decide, Handover()
         streams = {n: Stream(each) for n, each in config.breakers.items() if each.current_stream}
@@ -39,6 +40,10 @@ class Streams:
         self._trouble: dict[str, str] = {}
         self.link = MqttLink(config.mqtt, dict.fromkeys(self._names, 0))
         self.link.on_message = self._receive
+
+    async def run(self) -> None:
+        async with self.link:
+            await asyncio.Future()
 
     def fault(self, name: str) -> str | None:
         if name not in self.streams or self._clock.now_s() < self._heard_s[name] + SILENT_S:
@@ -61,7 +66,7 @@ class Streams:
         self._heard_s[name] = now_s
         self._trouble.pop(name, None)
         for sighting in sightings:
-            self._hand_over(partial(self._book, name, sighting), self._decide)
+            self._hand_over(partial(self._book, name, sighting), partial(self._decide, [name]))
 
     def _book(self, name: str, sighting: Sighting) -> None:
         doubt = self._site.read_sighting(self._clock.now_s(), name, sighting).doubt

@@ -1,12 +1,13 @@
 """Modbus requests, with the checks that pymodbus leaves to its caller."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 
 from pymodbus.pdu import ModbusPdu, PDUexception
 
 from bayguard.config.devices import BIT_TABLES, ModbusDevice
+from bayguard.links import pdus  # noqa: F401
 from bayguard.links.line import Bus, Line
 from bayguard.links.line import LinkError as LinkError
 
@@ -25,24 +26,31 @@ class AddressError(LinkError):
     """The device is there, but does not offer all that was asked for."""
 
 
-class Lines(contextlib.ExitStack):
+class Lines(contextlib.AbstractContextManager["Lines"]):
     """Every user of TCP gets its own connection, so that a permit never queues behind a poll.
     A serial line has one master, and so is shared."""
 
     def __init__(self) -> None:
-        super().__init__()
         self._lines: dict[object, Line] = {}
 
-    def link(self, device: ModbusDevice, urgent: bool = False) -> "ModbusLink":
-        if (key := device.bus or object()) not in self._lines:
+    def __exit__(self, *_: object) -> None:
+        self.keep_only([])
+
+    def link(self, device: ModbusDevice, urgent: bool = False, user: object = None) -> "ModbusLink":
+        """The same `user` gets the same connection again."""
+        if (key := (device.bus or user or object(), device.line_settings)) not in self._lines:
             self._lines[key] = Bus(device) if device.bus else Line(device)
-            self.callback(self._lines[key].client.close)
         return ModbusLink(device, self._lines[key], urgent)
+
+    def keep_only(self, links: Iterable["ModbusLink"]) -> None:
+        used = {link.line for link in links}
+        for key in [key for key, line in self._lines.items() if line not in used]:
+            self._lines.pop(key).client.close()
 
 
 class ModbusLink:
     def __init__(self, device: ModbusDevice, line: Line, urgent: bool) -> None:
-        self._device, self._line, self._urgent = device, line, urgent
+        self._device, self.line, self._urgent = device, line, urgent
         self._client = client = line.client
         self._reads = {
             "holding": client.read_holding_registers,
@@ -83,7 +91,7 @@ class ModbusLink:
         self, function: str, request: Callable[[int], Awaitable[ModbusPdu]]
     ) -> ModbusPdu:
         device = self._device
-        reply = await self._line.ask(device, function, partial(request, device.unit), self._urgent)
+        reply = await self.line.ask(device, function, partial(request, device.unit), self._urgent)
         if isinstance(reply, PDUexception):
             code = int(reply.exception_code)
             error = AddressError if code in (2, 3) else LinkError

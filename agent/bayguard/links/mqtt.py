@@ -72,7 +72,6 @@ class MqttLink:
         client.on_connect_fail = lambda *_: self._complain(f"cannot be reached: {sys.exception()}")
         client.on_disconnect = self._disconnected
         client.on_message = lambda _, __, message: self._received(message)
-        client.on_publish = self._published
 
     async def __aenter__(self) -> Self:
         self.start()
@@ -88,14 +87,18 @@ class MqttLink:
     def will(self, topic: str, payload: bytes) -> None:
         self._client.will_set(topic, payload, qos=1, retain=True)
 
+    def subscribe(self, subscriptions: dict[str, int]) -> None:
+        """In place of those before."""
+        before, self._subscriptions = self._subscriptions, subscriptions
+        if not self.connected:  # it subscribes when it connects
+            return
+        if gone := list(before.keys() - subscriptions.keys()):
+            self._client.unsubscribe(gone)
+        if new := list(subscriptions.items() - before.items()):
+            self._client.subscribe(new)
+
     def start(self) -> None:
-        session: dict[str, Any] = {}
-        if self._v5:
-            properties = Properties(PacketTypes.CONNECT)
-            properties.SessionExpiryInterval = SESSION_S if self._lasting else 0
-            properties.MaximumPacketSize = LARGEST_PACKET_BYTES
-            session = {"clean_start": not self._lasting, "properties": properties}
-        self._client.connect_async(*self._address, KEEPALIVE_S, **session)
+        self._prepare()
         self._client.loop_start()
 
     def stop(self) -> None:
@@ -106,8 +109,21 @@ class MqttLink:
     def publish(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False) -> int:
         return self._client.publish(topic, payload, qos, retain).mid
 
+    def report_deliveries(self, wanted: bool) -> None:
+        """To `on_delivered`. That doubles the cost of every message."""
+        self._client.on_publish = self._published if wanted else None
+
     def acknowledge(self, message: MQTTMessage) -> None:
         self._client.ack(message.mid, message.qos)
+
+    def _prepare(self) -> None:
+        session: dict[str, Any] = {}
+        if self._v5:
+            properties = Properties(PacketTypes.CONNECT)
+            properties.SessionExpiryInterval = SESSION_S if self._lasting else 0
+            properties.MaximumPacketSize = LARGEST_PACKET_BYTES
+            session = {"clean_start": not self._lasting, "properties": properties}
+        self._client.connect_async(*self._address, KEEPALIVE_S, **session)
 
     def _connected(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
         if reason.is_failure:

@@ -14,6 +14,11 @@ class Topics:
     def closing(self, breaker: str) -> str:
         return f"{self._root}/breaker/{breaker}/closing"
 
+    def breaker_of(self, closing_topic: str) -> str:
+        """Empty for any other topic."""
+        name = closing_topic.removeprefix(f"{self._root}/breaker/").removesuffix("/closing")
+        return name if self.closing(name) == closing_topic else ""
+
     def current(self, breaker: str) -> str:
         return f"{self._root}/breaker/{breaker}/current"
 

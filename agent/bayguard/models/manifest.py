@@ -3,9 +3,12 @@
 import hashlib
 from typing import ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from bayguard.errors import ModelError
 
 FILE_NAME = "manifest.json"
+FORMAT = 1
 
 Rows = list[list[float]]
 
@@ -36,6 +39,20 @@ class GraphEntry(Frozen):
     tolerance: float
 
 
+class Contract(BaseModel):
+    """What every format of manifest has. It is read first, since all else may differ."""
+
+    format: int
+    kind: str
+
+    @field_validator("format")
+    @classmethod
+    def _is_ours(cls, found: int) -> int:
+        if found != FORMAT:
+            raise ValueError(f"It is for contract {found}, and this agent has contract {FORMAT}")
+        return found
+
+
 class Manifest(Frozen):
     format: Literal[1] = 1
     trained_on: str
@@ -43,7 +60,14 @@ class Manifest(Frozen):
     errors: dict[str, dict[str, float]]  # measured through the agent's runner, by case
     checksum: str = ""
 
-    graph_names: ClassVar[set[str]]
+    graph_inputs: ClassVar[dict[str, set[str]]]  # those that each must have
+
+    def require_graphs(self) -> None:
+        if self.graphs.keys() != self.graph_inputs.keys():
+            raise ModelError(f"{FILE_NAME} must list the graphs {sorted(self.graph_inputs)}")
+        for name, graph in self.graphs.items():
+            if not self.graph_inputs[name] <= graph.inputs.keys() == graph.example_inputs.keys():
+                raise ModelError(f"{name}.onnx does not have the inputs of its kind")
 
     def digest(self) -> str:
         """Covers the graphs' checksums, and also the figures that go into the margin."""
@@ -57,7 +81,10 @@ class ResistorManifest(Manifest):
     time_constant_s: float
     error_k: float  # part of the margin
 
-    graph_names: ClassVar = {"cool", "heat"}
+    graph_inputs: ClassVar = {
+        "cool": {"state_c", "ambient_c", "elapsed_s"},
+        "heat": {"state_c", "i2t_a2s", "by_voltage"},
+    }
 
 
 class EstimatorManifest(Manifest):
@@ -72,14 +99,14 @@ class ArcManifest(EstimatorManifest):
 
     kind: Literal["arc"] = "arc"
 
-    graph_names: ClassVar = {"arc"}
+    graph_inputs: ClassVar = {"arc": set()}
 
 
 class StrengthManifest(EstimatorManifest):
     typical: dict[str, float]  # each optional input that the model uses, and its value if unknown
     interval: tuple[float, float]  # the 90 % interval's ends, from the estimate
 
-    graph_names: ClassVar = {"strength"}
+    graph_inputs: ClassVar = {"strength": set()}
 
 
 class OilManifest(StrengthManifest):

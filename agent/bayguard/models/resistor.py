@@ -67,5 +67,5 @@ def _column(values: ArrayLike, state_c: Array) -> Array:
 
 def _split(amounts: Array, largest: float) -> tuple[int, Array]:
     """Equal parts that stay inside the graph's valid range."""
-    parts = max(1, math.ceil(max(amounts.tolist())[0] / largest))
+    parts = max(1, math.ceil(max(amounts.ravel().tolist()) / largest))
     return parts, amounts if parts == 1 else amounts / np.float32(parts)

@@ -21,7 +21,8 @@ class Outbox:
     def __init__(self, link: MqttLink, topics: Topics) -> None:
         self.on_empty: Callable[[], object] = lambda: None
         self._link, self._topic = link, topics.event
-        self._loop = asyncio.get_running_loop()
+        loop = asyncio.get_running_loop()
+        link.on_delivered = lambda mid, accepted: loop.call_soon(self._delivered, mid, accepted)
         self._waiting: deque[Payload] = deque()
         self._in_flight: dict[int, Payload] = {}
         self._refused: list[Payload] = []
@@ -57,10 +58,8 @@ class Outbox:
             and not self._refused
             and len(self._in_flight) < IN_FLIGHT
         ):
-            self._link.on_delivered = lambda mid, ok: self._loop.call_soon_threadsafe(
-                self._delivered, mid, ok
-            )
+            self._link.report_deliveries(True)
             event = self._waiting.popleft()
             self._in_flight[self._link.publish(self._topic, to_json(event), qos=1)] = event
-        if not self._in_flight:  # the link reports every message, and each report wakes the loop
-            self._link.on_delivered = lambda mid, ok: None
+        if not self._in_flight:
+            self._link.report_deliveries(False)

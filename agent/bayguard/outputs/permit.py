@@ -18,7 +18,7 @@ class PermitOutput:
     def __init__(self, settings: Permit, link: ModbusLink) -> None:
         self.fault: str | None = None
         self.confirmed: bool | None = None  # the coil, as it was read back
-        self._settings, self._link = settings, link
+        self._settings, self.link = settings, link
         self._due = asyncio.Event()
         self._permit = False
         self._refresh_at_s = 0.0
@@ -48,7 +48,7 @@ class PermitOutput:
         return self._permit and time.monotonic() < self._refresh_at_s + REFRESH_S
 
     async def _refresh(self) -> None:
-        settings, link = self._settings, self._link
+        settings, link = self._settings, self.link
         if self._watchdog_has_run_out():
             await self._arm()
         # A permit is given only under a running watchdog, and a block waits for no check.
@@ -74,14 +74,14 @@ class PermitOutput:
         if (address := self._settings.state_register) is None:
             return
         try:
-            if await self._link.read("holding", address) != [WATCHDOG_RUNNING]:
+            if await self.link.read("holding", address) != [WATCHDOG_RUNNING]:
                 raise LinkError("the module's watchdog is not running")
         except LinkError:
             await self._drop()
             raise
 
     async def _arm(self) -> None:
-        settings, link = self._settings, self._link
+        settings, link = self._settings, self.link
         await self._drop()  # so that the module cannot come back with the old permit
         if settings.reset_coil is not None:
             await link.write_coil(settings.reset_coil, lambda: True)
@@ -94,9 +94,9 @@ class PermitOutput:
     async def _feed(self) -> None:
         if self._settings.trigger_register is not None:
             self._trigger = self._trigger % 0xFFFF + 1  # it must change, and not be 0
-            await self._link.write_register(self._settings.trigger_register, self._trigger)
+            await self.link.write_register(self._settings.trigger_register, self._trigger)
         self._fed_s = time.monotonic()
 
     async def _drop(self) -> None:
         with contextlib.suppress(LinkError):
-            await self._link.write_coil(self._settings.coil, lambda: False)
+            await self.link.write_coil(self._settings.coil, lambda: False)

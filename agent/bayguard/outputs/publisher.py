@@ -3,7 +3,7 @@
 from pydantic_core import to_json
 
 from bayguard.clock import dated
-from bayguard.core.readings import Later, Payload, Reading
+from bayguard.core.readings import Later, Payload
 from bayguard.links.mqtt import MqttLink
 from bayguard.links.topics import Topics
 
@@ -26,9 +26,7 @@ class Publisher:
         self._alarms_sent.clear()  # a broker that restarts may have lost what it retained
         self._send(self._topics.status, {"online": online}, qos=1)
 
-    def device(self, name: str, readings: dict[str, Reading]) -> None:
-        values = {point: None if each.fault else each.value for point, each in readings.items()}
-        faults = {point: each.fault for point, each in readings.items() if each.fault}
+    def device(self, name: str, values: dict[str, float | None], faults: dict[str, str]) -> None:
         self._send(self._topics.device(name), {"values": values, "faults": faults}, retain=False)
 
     def breaker(self, name: str, state: Payload) -> None:

@@ -18,7 +18,14 @@ LIMITS["uint32"] = 0, 0xFFFF_FFFE, 0xFFFF_FFFF
 CAUSES = ("stopped", "permitted", "interval", "hot", "blind", "model", "bypassed")
 QUALITIES = ("good", "awaited", "stale", "bad")
 ALARM_BITS = {
-    "agent": ("store_failed", "store_damaged", "broker_lost", "scada_failed"),
+    "agent": (
+        "store_failed",
+        "store_damaged",
+        "broker_lost",
+        "scada_failed",
+        "web_failed",
+        "trends_failed",
+    ),
     "breaker": (
         *("resistor_hot", "closed_while_blocked", "bypassed", "counter_lost", "output_lost"),
         *("model_failed", "history_lost", "closing_uncounted", "ambient_lost", "position_lost"),

@@ -30,10 +30,11 @@ async def read_once(config: Config, clock: Clock, points: list[str]) -> dict[str
         poller = Poller(device, link := lines.link(device), clock)
         async for _ in poller.poll():
             pass
-        for point, reading in poller.latest.items():
+        for point in device.points:
+            reading = poller.reading(point)
             misread = "plausible" in reading.fault or "illegal" in reading.fault
             tips = await hints(device.points[point], link) if misread else []
-            found[f"{name}.{point}"] = Finding(reading, poller.words.get(point, ()), tips)
+            found[f"{name}.{point}"] = Finding(reading, poller.words(point), tips)
 
     wanted = {name: config.devices[name] for name in (point.partition(".")[0] for point in points)}
     with Lines() as lines:

@@ -3,7 +3,8 @@
 import math
 import struct
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from bayguard.config.devices import BIT_TABLES, ModbusPoint, Profile
 
@@ -22,7 +23,8 @@ FORMATS = {
 }
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True)
+class Request:
     table: str
     address: int
     words: int
@@ -33,6 +35,26 @@ class Request(NamedTuple):
         first = next(iter(points.values()))
         end = max(point.address + point.words for point in points.values())
         return cls(first.table, first.address, end - first.address, points)
+
+    @cached_property
+    def verbatim(self) -> dict[str, int]:
+        """Each point that needs no decoding, and its place in the reply."""
+        return {n: each.address - self.address for n, each in self.points.items() if each.verbatim}
+
+    @cached_property
+    def decoded(self) -> dict[str, tuple[ModbusPoint, slice]]:
+        return {
+            name: (point, slice(start := point.address - self.address, start + point.words))
+            for name, point in self.points.items()
+            if name not in self.verbatim
+        }
+
+    @cached_property
+    def conditions(self) -> list[tuple[str, str, int]]:
+        """A point, its status point, and the status of a good value."""
+        return [
+            (name, *pair) for name, each in self.points.items() for pair in each.valid_if.items()
+        ]
 
     def halves(self) -> list["Request"]:
         items = list(self.points.items())
@@ -50,7 +72,7 @@ def plan(device: Profile) -> list[Request]:
             words = max(last.words, point.address + point.words - last.address)
             if words <= most and point.address - last.address - last.words <= device.max_gap:
                 last.points[name] = point
-                requests[-1] = last._replace(words=words)
+                requests[-1] = replace(last, words=words)
                 continue
         requests.append(Request.of({name: point}))
     statuses = {status for point in device.points.values() for status in point.valid_if}

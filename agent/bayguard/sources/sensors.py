@@ -1,5 +1,6 @@
 """The points that come by MQTT."""
 
+import asyncio
 import math
 from collections import defaultdict
 from collections.abc import Callable
@@ -33,24 +34,33 @@ class Sensors:
         self, config: Config, clock: Clock, on_readings: Callable[[dict[str, Reading]], None]
     ) -> None:
         self._clock, self._on_readings, self._hand_over = clock, on_readings, Handover()
-        self._feeds: dict[str, list[Feed]] = defaultdict(list)  # by topic
+        self._silent_at_s: dict[str, float] = {}
+        self._caught_up_s: dict[str, float] = {}
+        self.link = MqttLink(config.mqtt, {})
+        self.link.on_message, self.link.on_disconnect = self._receive, self._lost
+        self.configure(config)
+
+    def configure(self, config: Config) -> None:
+        """It replaces whole tables, because the link's thread may be reading them."""
+        feeds: dict[str, list[Feed]] = defaultdict(list)  # by topic
         for device_name, device in config.devices.items():
             if isinstance(device, MqttDevice):
                 for name, point in device.points.items():
-                    life_s = (point.max_age_s or device.max_age_s) * clock.rate
-                    feed = Feed(f"{device_name}.{name}", point, life_s)
-                    self._feeds[point.topic].append(feed)
-        self.points = {feed.name for feeds in self._feeds.values() for feed in feeds}
+                    life_s = (point.max_age_s or device.max_age_s) * self._clock.rate
+                    feeds[point.topic].append(Feed(f"{device_name}.{name}", point, life_s))
+        self._feeds, self.points = feeds, {feed.name for each in feeds.values() for feed in each}
         breakers = config.breakers.values()
         self._contacts = {
             s.point for each in breakers for s in each.signals if s.kind == "position"
         }
-        counting = {point for each in breakers for point in each.counting_points}
-        self._silent_at_s = dict.fromkeys(self.points & counting, math.inf)
-        self._caught_up_s: dict[str, float] = {}
+        self._counting = self.points & {
+            point for each in breakers for point in each.counting_points
+        }
+        self.link.subscribe(dict.fromkeys(feeds, 0))
 
-        self.link = MqttLink(config.mqtt, dict.fromkeys(self._feeds, 0))
-        self.link.on_message, self.link.on_disconnect = self._receive, self._lost
+    async def run(self) -> None:
+        async with self.link:
+            await asyncio.Future()
 
     def _receive(self, message: MQTTMessage) -> None:
         if message.retain:
@@ -62,13 +72,13 @@ class Sensors:
                 value, fault = messages.number(document(), point, name in self._contacts), ""
             except (InputError, ValueError) as error:
                 value, fault = None, str(error)
-            stale = name in self._silent_at_s and self._catching_up(name, now_s, life_s)
+            stale = name in self._counting and self._catching_up(name, now_s, life_s)
             readings[name] = Reading(value, now_s, now_s if stale else now_s + life_s, fault)
         self._hand_over(lambda: self._on_readings(readings))
 
     def _catching_up(self, point: str, now_s: float, life_s: float) -> bool:
         """After a stall old counts come in a burst, and the first must not bring a permit."""
-        if now_s >= self._silent_at_s[point]:
+        if now_s >= self._silent_at_s.get(point, math.inf):
             self._caught_up_s[point] = now_s + CATCH_UP_S * self._clock.rate
         self._silent_at_s[point] = now_s + life_s
         return now_s < self._caught_up_s.get(point, now_s)
@@ -76,4 +86,4 @@ class Sensors:
     def _lost(self) -> None:
         """Rule 7: there is no need to wait for a count to go stale."""
         gone = Reading.awaited(self._clock.now_s(), 0)._replace(fault="the broker is away")
-        self._hand_over(lambda: self._on_readings(dict.fromkeys(self._silent_at_s, gone)))
+        self._hand_over(lambda: self._on_readings(dict.fromkeys(self._counting, gone)))

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import hashlib
 import logging
 import os
 import sqlite3
@@ -13,14 +14,14 @@ from typing import Self
 from bayguard.core.readings import Payload
 from bayguard.errors import CheckError
 from bayguard.store import events
-from bayguard.store.state import STATE, State
+from bayguard.store.state import Rows, State, restored
 
 FORMAT = 1
 # No write-ahead log: one that lost its tail would pass for a whole, older history.
 SCHEMA = f"""
     PRAGMA journal_mode = TRUNCATE;
     PRAGMA synchronous = FULL;
-    CREATE TABLE IF NOT EXISTS state (id INTEGER PRIMARY KEY, json BLOB, crc INTEGER);
+    CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, sha256 BLOB, deflated BLOB);
     CREATE TABLE IF NOT EXISTS events (seq INTEGER PRIMARY KEY, json TEXT);
     PRAGMA user_version = {FORMAT};
 """
@@ -59,7 +60,7 @@ class Store:
         state = State()
         try:
             state = self._read()
-        except (sqlite3.Error, OSError, ValueError, TypeError) as error:
+        except (sqlite3.Error, OSError, ValueError, TypeError, zlib.error) as error:
             self._damage = error
         current = not os.path.exists(self._behind)  # noqa: PTH110 - Path.exists can raise
         try:
@@ -71,11 +72,10 @@ class Store:
             state.distrust()
         return state
 
-    def save(self, state_json: bytes, new_events: list[Payload], undelivered_seq: int) -> bool:
+    def save(self, rows: Rows, new_events: list[Payload], undelivered_seq: int) -> bool:
         try:
             with contextlib.closing(self._writable()) as database, database:
-                row = state_json, zlib.crc32(state_json)
-                database.execute("REPLACE INTO state VALUES (1, ?, ?)", row)
+                _write(database, rows)
                 events.append(database, new_events, undelivered_seq)
             self._behind.unlink(missing_ok=True)
         except (sqlite3.Error, OSError, InUseError) as error:
@@ -94,11 +94,11 @@ class Store:
                 )
             if (verdict := database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
                 raise ValueError(verdict)
-            if (row := database.execute("SELECT json, crc FROM state").fetchone()) is None:
-                return State()
-        if zlib.crc32(row[0]) != row[1]:
+            stored = database.execute("SELECT name, sha256, deflated FROM state").fetchall()
+        rows = {name: zlib.decompress(deflated) for name, _, deflated in stored}
+        if any(_digest(name, rows[name]) != digest for name, digest, _ in stored):
             raise ValueError("the state does not match its checksum")
-        return STATE.validate_json(row[0])
+        return restored(rows) if rows else State()
 
     def _writable(self) -> sqlite3.Connection:
         """Opened for each write, so that a file that was deleted or replaced is noticed."""
@@ -137,3 +137,18 @@ class Store:
             self._damage = error
         with contextlib.suppress(OSError):
             self._behind.touch()
+
+
+def _digest(name: str, row: bytes) -> bytes:
+    return hashlib.sha256(f"{name} ".encode() + row).digest()
+
+
+def _write(database: sqlite3.Connection, rows: Rows) -> None:
+    """Only those that differ, and deflated, to spare the flash."""
+    stored = dict(database.execute("SELECT name, sha256 FROM state"))
+    for name, row in rows.items():
+        if stored.pop(name, None) != (digest := _digest(name, row)):
+            database.execute(
+                "REPLACE INTO state VALUES (?, ?, ?)", (name, digest, zlib.compress(row, 1))
+            )
+    database.executemany("DELETE FROM state WHERE name IS ?", [[name] for name in stored])

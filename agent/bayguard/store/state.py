@@ -1,25 +1,35 @@
 """What a restart needs."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 
 from bayguard.clock import Clock, Stamp, dated
 from bayguard.config import Config
+from bayguard.config.models import Models
+from bayguard.core.books import Saved
 from bayguard.core.readings import Payload, Reading
 from bayguard.core.site import Site, Snapshot
 
 FIRST_READING_S = 5.0  # before this, a point that has not been read is no alarm
+REST = "*"  # the name of the row that is no breaker's
+
+Rows = dict[str, bytes]
 
 
 def _new_stream() -> str:
     return secrets.token_hex(4)
 
 
+def awaited(clock: Clock) -> Reading:
+    return Reading.awaited(clock.now_s(), FIRST_READING_S * clock.rate)
+
+
 @dataclass
 class State:
-    """Stored as one row, so that a count and its bookings are always written together."""
+    """Stored as a row for each breaker and one for the rest, so that a closing rewrites little."""
 
     site: Snapshot = field(default_factory=Snapshot)
     stamp: Stamp | None = None
@@ -34,10 +44,9 @@ class State:
         if self.stamp:
             self.stamp = self.stamp._replace(boot_id="unknown")
 
-    def resume(self, config: Config, clock: Clock) -> Site:
+    def resume(self, config: Config, clock: Clock, models: Models | None = None) -> Site:
         proved = clock.resume(self.stamp)
-        awaited = Reading.awaited(clock.now_s(), FIRST_READING_S * clock.rate)
-        site = Site(config, awaited, self.site)
+        site = Site(config, awaited(clock), self.site, models)
         if not proved:
             site.end_bypasses()
         return site
@@ -52,10 +61,17 @@ class State:
         events.clear()
         return numbered
 
-    def capture(self, site: Site, clock: Clock) -> bytes:
-        """The row to store: the site as it is now, and when that is."""
-        self.site, self.stamp = site.snapshot(), clock.stamp()
-        return STATE.dump_json(self)
+    def capture(self, site: Site, clock: Clock, unchanged: Mapping[str, bytes] = {}) -> Rows:
+        """The site as it is now, and when that is. An older row loses only its cooling since."""
+        self.site, self.stamp = site.snapshot(omit=unchanged), clock.stamp()
+        rows = {name: SAVED.dump_json(each) for name, each in self.site.breakers.items()}
+        return {**unchanged, **rows, REST: STATE.dump_json(self, exclude={"site": {"breakers"}})}
 
 
-STATE = TypeAdapter(State)
+def restored(rows: Rows) -> State:
+    state = STATE.validate_json(rows.pop(REST, b""))
+    state.site.breakers = {name: SAVED.validate_json(row) for name, row in rows.items()}
+    return state
+
+
+STATE, SAVED = TypeAdapter(State), TypeAdapter(Saved)

@@ -7,8 +7,6 @@ from datetime import UTC
 from itertools import pairwise
 from typing import NamedTuple
 
-import comtrade
-
 from bayguard.errors import InputError
 from bayguard.sources.comtrade.channels import Channel
 
@@ -32,6 +30,8 @@ class Header(NamedTuple):
 
 
 def parse(text: str) -> Header:
+    import comtrade  # it imports pandas if there is any, and the daemon parses no record itself
+
     title, _, body = io.StringIO(text.lstrip(), newline=None).read().partition("\n")
     # The package reads a revision that it does not know, such as 1997 or 2011, as 1991.
     # What 2013 added to 1999's lines is not needed.

@@ -1,0 +1,76 @@
+"""The decision loop. It waits for nothing, and only it refreshes a permit or pings systemd."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+
+from bayguard.clock import Clock
+from bayguard.core.interlock import Cause
+from bayguard.core.readings import Reading
+from bayguard.core.site import Site
+from bayguard.daemon.keeper import Keeper
+from bayguard.daemon.polling import next_beat
+from bayguard.daemon.reporter import Reporter
+from bayguard.outputs.permit import PermitOutput
+from bayguard.outputs.systemd import Notifier
+
+TICK_S = 0.1
+
+log = logging.getLogger(__name__)
+
+
+class Decider:
+    def __init__(
+        self,
+        site: Site,
+        clock: Clock,
+        reporter: Reporter,
+        keeper: Keeper,
+        each_second: Callable[[], None],
+    ) -> None:
+        self.outputs: dict[str, PermitOutput] = {}
+        self.ticked_s = time.monotonic()
+        self._site, self._clock, self._reporter, self._keeper = site, clock, reporter, keeper
+        self._each_second = each_second
+        self._causes: dict[str, Cause] = {}
+        self._revisions: dict[str, int] = {}
+
+    async def run(self) -> None:
+        notifier, reported = Notifier(), None
+        try:
+            while True:
+                self.decide(self._site.config.breakers)
+                self.ticked_s = time.monotonic()
+                notifier.decided()
+                if (second := int(self._clock.now_s())) != reported:
+                    reported = second
+                    self._reporter.all_soon()
+                    self._each_second()
+                await next_beat(TICK_S, phase=0.5)  # its traffic then delays no poll
+        finally:
+            notifier.stopping()
+
+    def read(self, readings: dict[str, Reading], always: bool = False) -> None:
+        """A closing is decided on at once. Anything else can wait for the tick."""
+        site = self._site
+        names = site.read(self._clock.now_s(), readings)
+        if names := [n for n in names if always or site.revision(n) != self._revisions.get(n)]:
+            self.decide(names)
+
+    def decide(self, names: Iterable[str]) -> None:
+        site, now_s, breakers = self._site, self._clock.now_s(), self._site.config.breakers
+        unsaved = False
+        for name in filter(breakers.__contains__, names):
+            decision = site.decide(now_s, name)
+            if output := self.outputs.get(name):
+                output.offer(decision.permit or breakers[name].advisory)
+            if self._causes.get(name) != decision.cause:
+                self._causes[name] = decision.cause
+                self._reporter.soon(name)
+                self._keeper.forget([name])
+                log.info("%s: %s", name, decision.reason)
+            if self._revisions.get(name) != site.revision(name):
+                self._revisions[name], unsaved = site.revision(name), True
+                self._reporter.soon(name)
+        if unsaved or site.events:
+            self._keeper.soon()
