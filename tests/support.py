@@ -1,6 +1,7 @@
 """What the tests share: configurations, a core in virtual time, and the command line."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,10 +12,13 @@ from pydantic import TypeAdapter
 from bayguard import config
 from bayguard.bench.substation import closing_message
 from bayguard.config.breakers import Ratings
+from bayguard.config.models import Models
 from bayguard.core.readings import Reading
 from bayguard.core.requests import REQUEST
 from bayguard.core.site import Site, Snapshot
 from bayguard.core.thermal import Heating
+from bayguard.models.manifest import ResistorManifest
+from bayguard.models.runner import BUNDLED
 from bayguard.replay import Replay
 
 ROOT = Path(__file__).parents[1]
@@ -67,6 +71,17 @@ def bayguard(*arguments, python=sys.executable):
     return subprocess.run(command, capture_output=True, text=True, timeout=90, check=False)
 
 
+def resealed(folder, **changes):
+    """A sound copy of the reference model, with changes to its manifest."""
+    if not folder.exists():
+        shutil.copytree(BUNDLED / "reference", folder)
+    manifest = ResistorManifest.model_validate_json((folder / "manifest.json").read_bytes())
+    manifest = manifest.model_copy(update=changes)
+    manifest = manifest.model_copy(update={"checksum": manifest.digest()})
+    (folder / "manifest.json").write_text(manifest.model_dump_json())
+    return folder
+
+
 def means_c(state):
     return [state["poles"][pole]["mean_c"] for pole in "ABC"]
 
@@ -76,8 +91,8 @@ class Bay:
 
     def __init__(self, folder, points=(), **breaker):
         """`points` are more of the module's, as TOML text by name. They start at 0."""
-        io = "\n".join([CONTACT, *(f"{name} = {points[name]}" for name in points)])
-        self._config = config.load(configure(folder, io=io, **breaker))
+        self._io = "\n".join([CONTACT, *(f"{name} = {points[name]}" for name in points)])
+        self._config = config.load(configure(folder, io=self._io, **breaker))
         self._replay = Replay(self._config)
         self.folder, self.events, self.count, self.now_s = folder, [], 0, 0
         self.at(0, ambient=20, closings=0, water=5, closed=0, **dict.fromkeys(points, 0))
@@ -110,6 +125,14 @@ class Bay:
             now_s, REQUEST.validate_python({"action": action, "by": "test"} | fields), "cli"
         )
         return self.at(now_s)
+
+    def reload(self, **breaker):
+        self.reconfigure(config.load(configure(self.folder, io=self._io, **breaker)))
+        return self.site.report_breaker(self.now_s, "q1")
+
+    def reconfigure(self, settings):
+        self._config = settings
+        self.site.reconfigure(settings, Models.load(settings), Reading.awaited(self.now_s, 5))
 
     def restarted(self):
         stored = TypeAdapter(Snapshot)

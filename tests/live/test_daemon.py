@@ -225,10 +225,13 @@ def test_the_demo_tells_its_story_and_stops():
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
-def test_the_unit_is_valid(tmp_path):
+def test_the_unit_is_valid_and_sandboxed(tmp_path):
     text = (ROOT / "systemd/bayguard.service").read_text()
     unit = tmp_path / "bayguard.service"
     unit.write_text(text.replace("/opt/bayguard/bin", str(Path(sys.executable).parent)))
     command = ["systemd-analyze", "verify", "--recursive-errors=no", unit]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
+    subprocess.run(
+        ["systemd-analyze", "security", "--offline=true", "--threshold=15", unit], check=True
+    )

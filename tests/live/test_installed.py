@@ -1,45 +1,98 @@
 """The main job, from an installation outside the checkout. Run with -s to watch it."""
 
+import csv
 import json
+import os
+import platform
 import subprocess
 import sys
 import venv
+from functools import partial
 
 import pytest
 
 from bayguard.sources import comtrade
 from rig import until
-from support import ROOT, SHARED, bayguard, means_c, needs_shared
+from support import ROOT, SHARED, bayguard, means_c
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
-def python(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    if request.param == "wheel":
-        subprocess.run(
-            [sys.executable, "-m", "build", "-o", folder, ROOT], check=True, capture_output=True
-        )
-        source = next(folder.glob("*.whl"))
-    elif (ROOT / ".git").exists():
-        source = f"git+{ROOT.as_uri()}"
-    else:
+def run(*command, **environment):
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, check=False
+    )
+
+
+def from_bundle(folder):
+    """Into the folder of a system image. tests/vm tries the rest under systemd."""
+
+    def listing():
+        return {path: path.lstat().st_ctime_ns for path in root.rglob("*")}
+
+    python = "{}.{}".format(*sys.version_info)
+    built = run(
+        sys.executable,
+        ROOT / "deploy/bundle",
+        platform.machine(),
+        "--python",
+        python,
+        "--out",
+        folder,
+    )
+    assert built.returncode == 0, built.stderr
+    subprocess.run(["tar", "-xf", built.stdout.split()[-1], "-C", folder], check=True)
+    [bundle], root = folder.glob("bayguard-*/"), folder / "image"
+    licences = list(csv.DictReader((bundle / "licences.csv").read_text().splitlines()))
+    assert all(row["licence"] and "GPL" not in row["licence"] for row in licences)
+    pinned = set((ROOT / "deploy/pins.txt").read_text().split())
+    assert [
+        row["package"] for row in licences if "{package}=={version}".format_map(row) not in pinned
+    ] == ["bayguard", "uPlot"]
+
+    install = partial(run, bundle / "install.sh", ROOT=str(root), PYTHON=sys.executable)
+    wheel = next(bundle.glob("wheels/paho*"))
+    wheel.write_bytes((whole := wheel.read_bytes()) + b"\0")
+    assert "DO NOT MATCH THE HASHES" in install().stderr
+    assert not (root / "opt/bayguard/bin").exists()
+    wheel.write_bytes(whole)
+    assert "Installed bayguard" in install().stdout
+    assert "bayguard:x:" in (root / "etc/passwd").read_text()
+    before = listing()
+    assert (install().stdout, listing()) == ("This version is installed already.\n", before)
+    yield root / "opt/bayguard/bin/python"
+    assert install("--remove").returncode == 0
+    assert sorted(path.name for path in root.rglob("bayguard*")) == [
+        "bayguard",
+        "bayguard",
+        "bayguard.schema.json",
+        "bayguard.toml",
+    ]
+
+
+def from_git(folder):
+    if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
-    venv.create(folder / "env")
-    python = folder / "env/bin/python"
-    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", source]
-    subprocess.run(pip, check=True, capture_output=True)
-    return python
+    venv.create(folder)
+    pip = sys.executable, "-m", "pip", "--python", folder / "bin/python"
+    subprocess.run(
+        [*pip, "install", "--no-compile", f"git+{ROOT.as_uri()}"], check=True, capture_output=True
+    )
+    yield folder / "bin/python"
 
 
-def test_it_installs_without_pytorch_and_finds_its_models(python):
-    site = next(python.parents[1].glob("lib/*/site-packages"))
+@pytest.fixture(params=[from_bundle, from_git])
+def python(request, tmp_path_factory):
+    yield from request.param(tmp_path_factory.mktemp("installed"))
+
+
+def test_it_installs_without_pytorch_and_real_records_drop_and_restore_the_permit(python, rig):
+    site = next(python.parent.resolve().parent.glob("lib/*/site-packages"))
     assert not list(site.glob("torch*"))
+    assert (site / "bayguard/web/static/uplot/uPlot.iife.min.js").exists()
     command = [python.with_name("bayguard"), "check", "--config", ROOT / "deploy/bayguard.toml"]
     assert "all checks passed" in subprocess.check_output(command, text=True, cwd=site.parent)
+    if not SHARED.is_dir():
+        pytest.skip("the measured data is not distributed")
 
-
-@needs_shared
-def test_real_records_drop_and_restore_the_permit(python, rig):
     rig.python = python
     rig.configure(frequency_hz=60, min_interval_s=2)
     rig.start_permitted()

@@ -8,10 +8,8 @@ import time
 
 import pytest
 
-from bayguard.models.manifest import ResistorManifest
-from bayguard.models.runner import BUNDLED
 from rig import until
-from support import TAMPERED, means_c
+from support import TAMPERED, means_c, resealed
 
 WORST_C = pytest.approx([320] * 3, abs=2)
 
@@ -129,11 +127,7 @@ def test_rule_6_a_clock_that_starts_in_1970_and_steps_both_ways_changes_no_wait(
 
 @pytest.mark.parametrize("change", [{"design_i2t_a2s": 20_000}, {"resistor": '"retrained"'}])
 def test_rule_6_a_changed_rating_or_model_while_hot_gives_the_worst_state(rig, change):
-    folder = shutil.copytree(BUNDLED / "reference", rig.folder / "retrained")
-    manifest = ResistorManifest.model_validate_json((folder / "manifest.json").read_bytes())
-    manifest = manifest.model_copy(update={"error_k": 0.1})
-    manifest = manifest.model_copy(update={"checksum": manifest.digest()})
-    (folder / "manifest.json").write_text(manifest.model_dump_json())
+    resealed(rig.folder / "retrained", error_k=0.1)
     rig.start_hot()
     rig.stop()
     rig.configure(**change)

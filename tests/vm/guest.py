@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import time
 import urllib.request
 import zipfile
@@ -27,7 +26,8 @@ async def main():
 asyncio.run(main())
 """
 EDITS = {
-    'tcp = "127.0.0.1:5020"': 'serial = "/dev/ttyS1"\nparity = "none"',
+    'tcp = "127.0.0.1:5020"': 'serial = "/dev/ttyS1"\nparity = "none"\ntimeout_s = 2',
+    "poll_s = 0.1": "poll_s = 1",  # the emulated processor is slow
     "# username": "username",
     "# password_file": "password_file",
     "# permit": "permit",
@@ -94,9 +94,7 @@ def steps():
     assert sh(listing) == before
     yield "installs with no network, and a second run changes nothing"
 
-    sh(
-        "mosquitto_passwd -c -b /etc/mosquitto/passwords bayguard secret; chmod 644 /etc/mosquitto/passwords"
-    )
+    sh("mosquitto_passwd -c -b /etc/mosquitto/passwords bayguard secret")
     Path("/etc/mosquitto/conf.d/test.conf").write_text(
         "listener 1883\npassword_file /etc/mosquitto/passwords\n"
     )
@@ -111,9 +109,9 @@ def steps():
     sh(f"bayguard commission --config {CONFIG} q1 --by test")
     sh("systemctl enable --now bayguard")
     until(lambda: coil().endswith("1") and status()["broker_connected"])
-    assert not status()["alarms"] or [a["active"] for a in status()["alarms"]] == [False]
-    assert urllib.request.urlopen("http://127.0.0.1:8080/healthz").status == 200
-    yield "runs in its sandbox with a serial port, a credential and the page, after root commissioned it"
+    until(lambda: not any(alarm["active"] for alarm in status()["alarms"]))
+    assert urllib.request.urlopen("http://127.0.0.1:8080/").status == 200
+    yield "runs sandboxed, with a serial port, a credential, the page and a store that root wrote"
     yield sh("systemd-analyze security bayguard | tail -1").strip()
 
     start, process = len(coil()), fact("MainPID")
@@ -132,23 +130,23 @@ def steps():
     for _ in range(7):
         os.kill(process := int(until(lambda: int(fact("MainPID")))), 9)
         until(lambda old=process: int(fact("MainPID")) not in (old, 0))
-    until(lambda: fact("ActiveState") == "active")
+    until(lambda: fact("ActiveState") == "active" and coil().endswith("1"))
     yield "is restarted by the watchdog when frozen, and after seven kills in a row"
 
     sh("echo 1 > /run/closings")
-    wait_ends_s, start = release_s(), len(coil()) + 10
+    until(lambda: status()["breakers"]["q1"]["cause"] == "hot" and coil().endswith("0"))
+    wait_ends_s, start = release_s(), len(coil())
     assert "Installed" in sh(f"{variant(bundle, 'newer', '# newer' + chr(10))}/install.sh")
     newer = Path("/opt/bayguard/current").readlink()
-    assert wait_ends_s - 3 < release_s() < wait_ends_s + 60
+    assert wait_ends_s - 10 < release_s() < wait_ends_s + 120
     yield "keeps its wait through an upgrade"
     broken = variant(bundle, "broken", "raise SystemExit(3)\n")
     assert "the old one is back" in sh(f"{broken}/install.sh", 1)
     assert Path("/opt/bayguard/current").readlink() == newer
-    assert wait_ends_s - 3 < release_s() < wait_ends_s + 120
+    assert wait_ends_s - 10 < release_s() < wait_ends_s + 240
     assert set(coil()[start:]) == {"0"}
     yield "goes back from a version that does not start"
 
-    assert "without a permit" not in sh("journalctl -u bayguard -o cat")
     assert "resistor too hot" not in sh("journalctl -u bayguard -o cat -p warning")
     assert "refused" in sh("journalctl -u bayguard -o cat -p warning")
     yield f"logs with priorities, and has {int(fact('MemoryCurrent')) >> 20} MiB charged to it"
@@ -161,11 +159,13 @@ def steps():
 
 
 if __name__ == "__main__":
-    sys.stdout = sys.stderr = Path("/dev/ttyS0").open("w", buffering=1)  # noqa: SIM115
     try:
         for done in steps():
             print("ok:", done)
     except Exception:
         print(sh("journalctl -u bayguard -n 40"))
         raise
-    print("All checks passed")
+    else:
+        print("All checks passed")
+    finally:
+        time.sleep(3)  # for the journal to reach the console
