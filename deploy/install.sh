@@ -69,7 +69,7 @@ fi
 folder 755 "$root/etc/bayguard"
 folder 700 "$root/etc/bayguard/secrets"
 folder 755 "$root/usr/local/bin"
-systemd-sysusers ${root:+"--root=$root"} "$bundle/bayguard.sysusers"
+[ "$before" = "$release" ] || systemd-sysusers ${root:+"--root=$root"} "$bundle/bayguard.sysusers"
 if [ ! -d "$root/var/lib/bayguard" ]; then
     folder 700 "$root/var/lib/bayguard"
     [ -n "$root" ] || chown bayguard: /var/lib/bayguard

@@ -9,11 +9,15 @@ const SERIES = [
   { label: "After one more design closing", stroke: FAINT, width: 3 },
 ];
 
+const moment = (timeS, style) => new Date(1000 * timeS).toLocaleString([], style);
+const ticks = (_, timesS) => timesS.map((timeS) =>
+  moment(timeS, timesS.at(-1) - timesS[0] > 172_800 ? { month: "short", day: "numeric" } : { timeStyle: "short" }));
+
 export class Chart {
   #figure = document.createElement("figure");
   #visible = false;
   #closings = [];
-  #name; #plot; #basis; #drawnMs; #limitC; #nowS; #observers;
+  #name; #plot; #basis; #drawnMs; #limitC; #nowS; #presentC; #observers;
 
   constructor(parent, name) {
     this.#name = name;
@@ -42,6 +46,7 @@ export class Chart {
     [this.#limitC, this.#nowS] = [state.ratings.limit_c, status.now_s];
     const present = [status.now_s, state.closings, ...Object.values(state.poles).map((pole) => pole.hot_spot_c), state.peak_c];
     const rows = [];
+    this.#presentC = present.slice(2);
     this.#closings = [];
     let last;
     for (const sample of [...trend.history.filter(([timeS]) => timeS < status.now_s), present]) {
@@ -65,8 +70,12 @@ export class Chart {
     const axis = { stroke: INK, grid: { stroke: "#d8dadc", width: 1 } };
     return {
       ...this.#size(),
-      series: [{}, ...SERIES.map((each) => ({ ...each, points: { show: false }, value: (_, c) => c?.toFixed(0) ?? "" }))],
-      axes: [axis, { ...axis, size: 44 }],
+      series: [
+        { value: (_, timeS) => timeS ? moment(timeS, { dateStyle: "short", timeStyle: "short" }) : "now" },
+        ...SERIES.map((each) => ({ ...each, points: { show: false }, value: (_, c, n, row) => (row === null ? this.#presentC[n - 1] : c)?.toFixed(0) ?? "" })),
+      ],
+      legend: { markers: { dash: (_, n) => ["solid", "solid", "dashed", "dotted", "solid"][n] } },
+      axes: [{ ...axis, space: 80, values: ticks }, { ...axis, size: 44 }],
       scales: { y: { range: (_, low, high) => [Math.min(0, low), 1.12 * Math.max(high, this.#limitC)] } },
       cursor: { drag: { x: false } },
       hooks: { draw: [(plot) => this.#annotate(plot)] },

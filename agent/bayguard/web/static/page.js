@@ -96,7 +96,7 @@ function show(status) {
   write($("summary"), standing.length ? `${SHAPES[standing[0].severity]} ${standing.length} active alarm${standing.length > 1 ? "s" : ""}` : "No active alarms");
   showTable($("alarms"), ["Priority", "Asset", "State", "What, and what to do"], alarms.map((each) => [
     standing.includes(each) ? each.severity : "", `${SHAPES[each.severity]} ${each.severity}`, each.asset, each.state.replaceAll("_", " "),
-    each.active ? `${each.message}. ${each.remedy}` : each.message === "Normal" ? each.name : each.message,
+    each.active ? `${each.message}. ${each.remedy}` : each.message === "Normal" ? each.name : `Cleared. ${each.message}`,
   ]));
 
   const health = (name, fault, normal) => [fault ? "medium" : "", name, fault ? `▲ ${fault}` : normal];
