@@ -26,8 +26,9 @@ CLOSINGS, LOAD_S, LOOKS = 1_000_000, 1800, 10
 
 def show(moment, pid, state_dir):
     files, threads = (
-        sum(len(os.listdir(f"/proc/{p}/{kind}")) for p in family(pid)) for kind in ("fd", "task")
-    )  # noqa: PTH208
+        sum(len([*Path(f"/proc/{p}/{kind}").iterdir()]) for p in family(pid))
+        for kind in ("fd", "task")
+    )
     stored_mb = sum(path.stat().st_size for path in state_dir.iterdir()) / 1e6
     told = (
         f"{resident_mib(pid):.1f} MiB, {files} files, {threads} threads, {stored_mb:.1f} MB stored"

@@ -104,7 +104,8 @@ def test_a_breaker_that_is_left_out_keeps_its_history_and_loses_its_bypass(bay):
     bay.step(10)
     bay.order(10, "bypass", breaker="q1", minutes=60, reason="test")
     bay.reconfigure(bay.site.config.model_copy(update={"breakers": {}}))
-    assert bay.site.stored == ["q1"]
+    assert bay.site.snapshot().breakers["q1"].hottest_c > 190
+    assert (bay.site.revision("q1"), bay.site.snapshot(omit=["q1"]).breakers) == (0, {})
     bay.reload()
     state = bay.at(11)
     assert (state["cause"], means_c(state)) == ("hot", pytest.approx([191] * 3, abs=1))

@@ -1,4 +1,7 @@
-"""Mutates the interlock, and fails unless survivors.toml explains exactly the survivors."""
+"""Mutates the interlock, and fails unless survivors.toml explains exactly the survivors.
+
+Name modules of the core, such as `site books`, to mutate only those.
+"""
 
 import os
 import shutil
@@ -30,22 +33,26 @@ def change(name):
     )
 
 
-def main():
+def main(modules):
     shutil.rmtree(SCRATCH, ignore_errors=True)
     for source, copy in (("agent", "src"), ("tests", "tests"), ("deploy", "deploy")):
         shutil.copytree(ROOT / source, SCRATCH / copy)  # mutmut needs "src"
     for path in (HERE / "setup.cfg", ROOT / "pyproject.toml"):
         shutil.copy(path, SCRATCH)
     os.chdir(SCRATCH)
-    mutmut("run", stdout=subprocess.DEVNULL)
+    mutmut("run", *(f"bayguard.core.{each}.*" for each in modules), stdout=subprocess.DEVNULL)
 
     listing = mutmut("results", "--all=true", capture_output=True, text=True).stdout
     outcomes = dict(line.strip().split(": ") for line in listing.splitlines())
+    outcomes = {
+        name: fate for name, fate in outcomes.items() if fate != "not checked" or not modules
+    }
     alive = {
         change(name): name for name, fate in outcomes.items() if fate not in ("killed", "timeout")
     }
     reasons = tomllib.loads((HERE / "survivors.toml").read_text())["reason"]
     explained = {mutant for reason in reasons for mutant in reason["mutants"]}
+    explained = {each for each in explained if not modules or each.partition(".")[0] in modules}
     for mutant in sorted(alive.keys() - explained):
         print(f"unexplained: {mutant}  ({alive[mutant].rpartition('_')[2]})")
     for mutant in sorted(explained - alive.keys()):
@@ -55,4 +62,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

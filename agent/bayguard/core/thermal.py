@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -108,10 +107,10 @@ class Thermal:
 
     def outlook(self, ambient_c: float) -> Iterator[tuple[float, Stacks]]:
         """The stacks now and after each stride, if no closing comes, with the time from now."""
-        stacks, stride = self.now(), Cooling(self._corners.stride_s, ambient_c)
-        for strides in count():
-            yield strides * stride.elapsed_s, stacks
-            stacks = self._cooled(stacks.state_c, stride)
+        later_s, stacks, stride = 0.0, self.now(), Cooling(self._corners.stride_s, ambient_c)
+        while True:
+            yield later_s, stacks
+            later_s, stacks = later_s + stride.elapsed_s, self._cooled(stacks.state_c, stride)
 
     def wait_s(self, limit_c: float, ambient_c: float) -> float | None:
         """Until the peak falls to the limit at this ambient; None if that is beyond the horizon."""
