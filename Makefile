@@ -2,7 +2,7 @@ PYTHON ?= python3
 TORCH_PYTHON ?= .venv/bin/python
 export ORT_DISABLE_TELEMETRY = 1
 
-.PHONY: demo test lint bench trials mutants gpu
+.PHONY: demo test lint docs bench soak trials mutants vm gpu
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/bayguard demo $(if $(KEEP),--keep)
@@ -17,7 +17,15 @@ lint: .venv/ready
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-bench: .venv/ready
+docs: .venv/ready
+	.venv/bin/bayguard schemas docs/schemas
+	.venv/bin/python docs/generate.py
+
+bench: .venv/ready .peers/ready
+	.peers/bayguard/bin/pip install --quiet .
+	PYTHONPATH=tests .venv/bin/python benchmarks/peers.py
+	PYTHONPATH=tests .venv/bin/python benchmarks/growth.py
+	PYTHONPATH=tests .venv/bin/python benchmarks/storage.py
 	PYTHONPATH=tests .venv/bin/python benchmarks/run.py
 	PYTHONPATH=tests .venv/bin/python benchmarks/field.py
 	PYTHONPATH=tests .venv/bin/python benchmarks/tables.py
@@ -28,11 +36,27 @@ gpu:
 	$(TORCH_PYTHON) -m pytest tests/trainer/test_gpu.py
 	$(TORCH_PYTHON) benchmarks/training.py cuda
 
+soak: .venv/ready .peers/ready
+	.peers/bayguard/bin/pip install --quiet .
+	PYTHONPATH=tests .venv/bin/python benchmarks/soak.py closings
+	PYTHONPATH=tests .venv/bin/python benchmarks/soak.py load
+
+vm: .venv/ready
+	tests/vm/systemd
+	tests/vm/aarch64
+
 trials: .venv/ready
 	PYTHONPATH=tests OMP_NUM_THREADS=1 .venv/bin/python -m trial
 
 mutants: .venv/ready
 	OMP_NUM_THREADS=1 .venv/bin/python tests/mutation/run.py
+
+.peers/ready:
+	$(PYTHON) -m venv .peers/bayguard
+	$(PYTHON) -m venv .peers/modpoll
+	.peers/modpoll/bin/pip install --quiet modpoll==1.6.0
+	npm install --silent --no-audit --prefix .peers node-red@4.1.18 node-red-contrib-modbus@5.23.3
+	touch $@
 
 .venv-demo/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-demo

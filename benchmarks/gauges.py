@@ -37,8 +37,11 @@ def cpu_s(pid):
     return sum(time.clock_gettime(~each << 3 | 2) for each in family(pid))
 
 
-def resident_mib(pid):
-    pages = sum(int(Path(f"/proc/{each}/statm").read_text().split()[1]) for each in family(pid))
+def resident_mib(pid, children=True):
+    pages = sum(
+        int(Path(f"/proc/{each}/statm").read_text().split()[1])
+        for each in family(pid)[: None if children else 1]
+    )
     return pages * os.sysconf("SC_PAGESIZE") / 2**20
 
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs or upgrades bayguard from the bundle around this script, or removes it. Run it as root.
 #   install.sh [--remove]
-# ROOT=/path does the same in the folder of a system image, and starts nothing.
+# ROOT=/path does the same under that folder, for a trial, and starts nothing.
 set -eu
 umask 022
 bundle=$(cd "$(dirname "$0")" && pwd)

@@ -16,20 +16,20 @@ CONFIG = "the configuration, in TOML"
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's pool would only cost memory
-    arguments = _parser().parse_args(argv)
+    arguments = parser().parse_args(argv)
     return exit_code(
         lambda: import_module(f"bayguard.commands.{arguments.command}").main(arguments)
     )
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
         prog="bayguard",
         description="Permits a breaker to close only when its closing resistor can take it.",
         epilog="Exit codes: 0 success, 1 a check failed, 2 bad input.",
     )
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    top.add_argument("--version", action="version", version=__version__)
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str, configured: bool = True) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=purpose, description=purpose)
@@ -111,7 +111,7 @@ def _parser() -> argparse.ArgumentParser:
 
     for reporter in (check, status, history, record):
         reporter.add_argument("--json", action="store_true", help="print JSON")
-    return parser
+    return top
 
 
 def _models_options(models: argparse.ArgumentParser) -> None:

@@ -1,7 +1,9 @@
+import json
 import re
 
 import pytest
 
+from bayguard import config
 from bayguard.cli import main
 from bayguard.config.broker import MqttSettings
 from support import CONTACT, configure
@@ -172,3 +174,35 @@ def test_a_password_does_not_cross_a_network_in_the_clear():
 def test_a_password_in_the_file_is_refused_and_not_quoted(check):
     code, text = check(mqtt='password = "hunter2"')
     assert (code, "mqtt.password: Unknown key" in text, "hunter2" in text) == (2, True, False)
+
+
+def test_check_reports_as_json(tmp_path, capsys):
+    assert (
+        main(["check", "--json", "--live", "--config", str(configure(tmp_path, modbus_port=1))])
+        == 1
+    )
+    report = json.loads(capsys.readouterr().out)
+    assert report["breakers"]["q1"]["rise_k"] == pytest.approx(171.2, abs=0.1)
+    assert [(each["value"], each["quality"][:3]) for each in report["points"]] == [
+        (None, "bad")
+    ] * 3
+    assert len(report["failures"]) == 3
+
+
+def test_rule_10_a_new_configuration_lacks_only_the_ratings_and_replaces_none(tmp_path, capsys):
+    path = str(tmp_path / "new/site.toml")
+    assert main(["init", path]) == 0
+    assert main(["check", "--config", path]) == 2
+    lacking = re.findall(r"(?m)^  (\S+): Field required$", capsys.readouterr().err)
+    keys = "limit_c design_current_a insertion_ms frequency_hz min_interval_s resistor"
+    assert lacking == [f"breakers.q1.{key}" for key in keys.split()]
+    (tmp_path / "new/site.toml").write_text("mine")
+    assert (main(["init", path]), (tmp_path / "new/site.toml").read_text()) == (2, "mine")
+
+
+def test_a_secret_is_taken_from_systemd_if_it_lends_one(tmp_path, monkeypatch):
+    path = configure(tmp_path, mqtt='username = "me"\npassword_file = "secrets/mqtt"')
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    assert config.load(path).mqtt.password_file == tmp_path / "secrets/mqtt"
+    (tmp_path / "secrets_mqtt").touch()
+    assert config.load(path).mqtt.password_file == tmp_path / "secrets_mqtt"

@@ -1,6 +1,7 @@
 """The parts of the manual that must agree with the code."""
 
 import re
+import runpy
 
 import pytest
 
@@ -17,6 +18,13 @@ def test_the_published_schemas_are_current(tmp_path):
         for folder in (ROOT / "docs/schemas", tmp_path)
     )
     assert published == current
+
+
+def test_the_generated_tables_are_current():
+    regenerated = runpy.run_path(ROOT / "docs/generate.py")["regenerated"]
+    pages = [page.read_text() for page in ROOT.glob("docs/*.md")]
+    assert [regenerated(text) for text in pages] == pages
+    assert sum("<!-- generated" in text for text in pages) == 3
 
 
 def test_the_manual_lists_the_catalogue():

@@ -23,7 +23,7 @@ def run(*command, **environment):
 
 
 def from_bundle(folder):
-    """Into the folder of a system image. tests/vm tries the rest under systemd."""
+    """Under a folder. tests/vm tries the rest under systemd."""
 
     def listing():
         return {path: path.lstat().st_ctime_ns for path in root.rglob("*")}

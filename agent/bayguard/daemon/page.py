@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+import subprocess
 import sys
 from collections.abc import Callable
 
@@ -41,27 +42,31 @@ class Page:
             await asyncio.sleep(RETRY_S)
 
     async def _serve(self) -> int:
+        ours, theirs = socket.socketpair()
+        _, pipe = await asyncio.open_unix_connection(sock=ours)
+        with contextlib.closing(pipe):  # at which the server ends, whatever else has happened
+            with theirs:
+                server = await asyncio.to_thread(self._start, theirs)
+            self.fault = None
+            try:
+                with contextlib.suppress(ConnectionError, RuntimeError):  # it has gone
+                    await self._feed(pipe)
+            finally:
+                server.kill()
+                await asyncio.to_thread(server.wait)
+        return server.returncode
+
+    def _start(self, feed: socket.socket) -> subprocess.Popen[bytes]:
+        """Not by uvloop, which forks on the loop, and for a new session needs to be root."""
         family = socket.AF_INET6 if ":" in self._address[0] else socket.AF_INET
-        with await asyncio.to_thread(
-            socket.create_server, self._address, family=family
-        ) as listener:
+        with socket.create_server(self._address, family=family) as listener:
             arguments = str(listener.fileno()), str(self._site.config.state_dir)
-            server = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "bayguard.web", *arguments),
-                stdin=asyncio.subprocess.PIPE,
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", "bayguard.web", *arguments],
+                stdin=feed.fileno(),
                 pass_fds=[listener.fileno()],
                 start_new_session=True,  # a terminal's signals are for the agent
             )
-        self.fault = None
-        try:
-            assert server.stdin
-            with contextlib.suppress(ConnectionError, RuntimeError):  # it has gone
-                await self._feed(server.stdin)
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                server.kill()
-            await server.wait()
-        return server.returncode or 0
 
     async def _feed(self, pipe: asyncio.StreamWriter) -> None:
         drawn: dict[str, tuple[object, float]] = {}
