@@ -110,6 +110,7 @@ def other_inputs(folder):
         (linked, "cool.onnx must be a plain file"),
         (piped, "heat.onnx must be a plain file"),
         (lambda folder: os.truncate(folder / "heat.onnx", 1 << 30), "32 MiB at most"),
+        (lambda folder: resealed(folder, stack_zones=["one"]), "does not list the zones"),
         (other_inputs, "cool.onnx does not have the inputs of its kind"),
     ],
 )

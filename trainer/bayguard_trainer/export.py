@@ -74,6 +74,12 @@ def export(
     return Exported(serialized, entry)
 
 
+def calibration_rows(low: Tensor, high: Tensor, count: int, seed: int) -> list[Tensor]:
+    """A column for each input. They reach the corners of the ranges, or int8 would clip there."""
+    draws = torch.rand(count, len(low), generator=torch.Generator().manual_seed(seed))
+    return [*torch.lerp(low, high, (2 * draws - 0.5).clamp(0, 1)).T[..., None]]
+
+
 def write(folder: Path, manifest: Manifest, graphs: dict[str, Exported]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, graph in graphs.items():

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from bayguard.addresses import host_and_port
 from bayguard.bench import scenario
 from bayguard.bench.bay import Layout, around_gateway, around_own_agent
 from bayguard.bench.player import Player, Result
 from bayguard.config.broker import MqttSettings
-from bayguard.config.common import host_and_port, load_toml
+from bayguard.config.common import load_toml
 from bayguard.errors import CheckError, InputError
 
 GATEWAY_OPTIONS = ("listen", "serial", "gateway_serial", "credentials", "control", "print_config")

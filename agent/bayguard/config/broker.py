@@ -1,12 +1,12 @@
 """How to reach the broker. Secrets stay in their files, so no error or log can quote one."""
 
-import ipaddress
 import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from bayguard.addresses import is_loopback
 from bayguard.config.common import LocalPath, Section
 
 
@@ -56,7 +56,7 @@ class MqttSettings(Section):
 
     @property
     def exposes_password(self) -> bool:
-        return bool(self.password_file) and not (self.tls or _is_loopback(self.host))
+        return bool(self.password_file) and not (self.tls or is_loopback(self.host))
 
     @model_validator(mode="after")
     def _keeps_its_password(self) -> Self:
@@ -65,10 +65,3 @@ class MqttSettings(Section):
         if self.exposes_password:
             raise ValueError("Needs tls, or the password would cross the network in the clear")
         return self
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

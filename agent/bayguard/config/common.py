@@ -14,6 +14,7 @@ from pydantic import (
     ValidationInfo,
 )
 
+from bayguard.addresses import host_and_port
 from bayguard.errors import InputError, mistakes
 from bayguard.models.runner import locate
 
@@ -62,13 +63,6 @@ def validated(tables: dict[str, Any], path: Path, kind: type[M]) -> M:
 
 def load_toml(path: Path, kind: type[M]) -> M:
     return validated(read_toml(path), path, kind)
-
-
-def host_and_port(text: object) -> tuple[str, int]:
-    host, _, port = str(text).rpartition(":")
-    if not (host and port.isdecimal() and 0 < int(port) < 65536):
-        raise ValueError('Should be a host and a port, such as "127.0.0.1:502"')
-    return host.strip("[]"), int(port)
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:

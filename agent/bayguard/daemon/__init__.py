@@ -120,13 +120,15 @@ class Daemon:
 
     def _read_again(self) -> tuple[Config, Models]:
         try:
-            config = configuration.load(self._path)
-        except OSError as error:
+            models = vetting.rated(config := configuration.load(self._path), self._path)
+        except (CheckError, InputError):
+            raise
+        except Exception as error:  # nothing in a file may end the running agent
             raise InputError(str(error)) from error
         for key in FIXED:
             if getattr(config, key) != getattr(self._site.config, key):
                 raise InputError(f"{self._path}: {key}: Changes only with a restart")
-        failures = (models := vetting.rated(config, self._path)).failures(config)
+        failures = models.failures(config)
         # One that had failed already must not keep another from being mended.
         if new := [told for key, told in failures.items() if key not in self._failures]:
             raise CheckError("\n".join(new))

@@ -86,6 +86,12 @@ class ResistorManifest(Manifest):
         "heat": {"state_c", "i2t_a2s", "by_voltage"},
     }
 
+    def require_graphs(self) -> None:
+        super().require_graphs()
+        rows = (row for each in self.graphs.values() for row in each.example_inputs["state_c"])
+        if set(map(len, rows)) != {len(self.stack_zones) + len(self.enclosure_zones)}:
+            raise ModelError(f"{FILE_NAME} does not list the zones that its graphs take")
+
 
 class EstimatorManifest(Manifest):
     @property

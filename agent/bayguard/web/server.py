@@ -1,7 +1,6 @@
 """The routes. None of them can change anything."""
 
 import asyncio
-import ipaddress
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bayguard import trends
+from bayguard.addresses import is_loopback
 from bayguard.web import metrics
 from bayguard.web.feed import Feed
 
@@ -28,7 +28,7 @@ def application(feed: Feed, state_dir: Path, address: str) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         """On loopback it answers to no other name, which another site could point here."""
-        if _is_local(address) and not _is_local(request.url.host or ""):
+        if is_loopback(address) and not is_loopback(request.url.host or ""):
             raise web.HTTPMisdirectedRequest(text="Ask for localhost or 127.0.0.1\n")
         response = await handler(request)
         response.headers.update(HEADERS)
@@ -72,10 +72,3 @@ def application(feed: Feed, state_dir: Path, address: str) -> web.Application:
     app.add_routes([web.get(path, handler) for path, handler in routes.items()])
     app.add_routes([web.get("/trends/{breaker}", trend), web.static("/static", STATIC)])
     return app
-
-
-def _is_local(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -12,7 +12,7 @@ from bayguard.models.manifest import Input
 from bayguard.quantities import ARC, Floats
 from bayguard_trainer.arc.cases import KNOTS, Arcs
 from bayguard_trainer.arc.spec import Spec
-from bayguard_trainer.export import Exported, export
+from bayguard_trainer.export import Exported, calibration_rows, export
 from bayguard_trainer.learning.loop import Recipe, train
 from bayguard_trainer.learning.networks import perceptron
 
@@ -124,15 +124,13 @@ class Conductance(nn.Module):
         return _Deployed(self).eval()(torch.tensor(cases).float()).exp().double().numpy()  # type: ignore[no-any-return]
 
     def exported(self, seed: int) -> Exported:
-        # Calibration needs the corners of the ranges, or int8 would clip there.
-        draws = torch.rand(4000, len(ARC), generator=torch.Generator().manual_seed(seed))
-        rows = torch.lerp(self.low, self.high, (2 * draws - 0.5).clamp(0, 1)).exp()
+        rows = [each.exp() for each in calibration_rows(self.low, self.high, 4000, seed)]
         inputs = {
             name: Input(unit=ARC[name].unit, low=low, high=high)
             for name, (low, high) in self.spec.ranges
         }
         outputs = {"logs": "ln(ms), ln(mJ)"}
-        return export(_Deployed(self), inputs, outputs, [*rows.T[..., None]], TOLERANCE)
+        return export(_Deployed(self), inputs, outputs, rows, TOLERANCE)
 
     def save(self, path: Path) -> None:
         """As plain arrays, so that loading it runs no code."""

@@ -10,7 +10,7 @@ from torch.nn.utils import parametrize
 
 from bayguard.models.manifest import Input
 from bayguard.quantities import Floats
-from bayguard_trainer.export import WEIGHT_STEPS, Exported, export
+from bayguard_trainer.export import WEIGHT_STEPS, Exported, calibration_rows, export
 from bayguard_trainer.learning.loop import Recipe, train
 from bayguard_trainer.learning.losses import Loss, together
 from bayguard_trainer.learning.networks import perceptron
@@ -125,11 +125,9 @@ class Strength(nn.Module):
         return np.array(means_kv)
 
     def exported(self, seed: int) -> Exported:
-        # Calibration needs the corners of the data, or int8 would clip there.
-        draws = torch.rand(20_000, len(self.low), generator=torch.Generator().manual_seed(seed))
-        rows = torch.lerp(self._rows.amin(0), self._rows.amax(0), (2 * draws - 0.5).clamp(0, 1))
+        rows = calibration_rows(self._rows.amin(0), self._rows.amax(0), 20_000, seed)
         tolerance_kv = TOLERANCE * self._median_kv
-        return export(self, self._inputs, {"strength_kv": "kV"}, [*rows.T[..., None]], tolerance_kv)
+        return export(self, self._inputs, {"strength_kv": "kV"}, rows, tolerance_kv)
 
     def _scaled(self, logs: Tensor) -> Tensor:
         half = ((self.high - self.low) / 2).clamp(min=1e-6)
