@@ -15,7 +15,7 @@ LIGHT_A = 100  # adds 0.7 K, so that one closing more or fewer shows
 def test_rule_6_200_kills_lose_no_closing_count_none_twice_and_shorten_no_wait(rig, tmp_path):
     # Forked from a process that has the imports, so that the kills hit the agent's own work.
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["bayguard.commands.run", "bayguard.cli"])
+    processes.set_forkserver_preload(["bayguard.commands.run", "bayguard.cli", "onnxruntime"])
     rng, began_s = random.Random(6), time.monotonic()
     (tmp_path / "unharmed").mkdir()
     unharmed, releases_s = Bay(tmp_path / "unharmed", min_interval_s=1), {}

@@ -3,6 +3,7 @@ loop drives the socket, which never blocks. Connecting and the hook for messages
 
 import asyncio
 import contextlib
+import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
@@ -16,7 +17,7 @@ RETRY_S, LAST_WORDS_S = 1, 2
 
 class LoopLink(MqttLink):
     _socket: Any = None  # while the loop has it
-    _unhandled = 0
+    _unhandled, _corked = 0, False
 
     async def __aenter__(self) -> Self:
         self._loop, self._worker = asyncio.get_running_loop(), ThreadPoolExecutor(1, "broker")
@@ -37,10 +38,11 @@ class LoopLink(MqttLink):
             self._let_go()
 
     def publish(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False) -> int:
-        mid = super().publish(topic, payload, qos, retain)
-        if self._client.want_write():
-            self._flush()
-        return mid
+        """The messages of one turn of the loop leave as one packet, which wakes the broker once."""
+        if not self._corked:
+            self._cork(True)
+            self._loop.call_soon(self._cork, False)
+        return super().publish(topic, payload, qos, retain)
 
     @property
     def connected(self) -> bool:
@@ -49,6 +51,7 @@ class LoopLink(MqttLink):
     def acknowledge(self, message: MQTTMessage) -> None:
         if self.connected:  # else the broker sends it again
             super().acknowledge(message)
+            self._flush()
 
     async def _stay_connected(self) -> None:
         while True:
@@ -85,6 +88,12 @@ class LoopLink(MqttLink):
         """What TLS has taken off the socket already wakes no one."""
         if isinstance(self._socket, ssl.SSLSocket) and self._socket.pending():
             self._loop.call_soon(self._read)
+
+    def _cork(self, corked: bool) -> None:
+        self._corked = corked
+        if self._socket:
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, corked)
+            self._flush()
 
     def _flush(self) -> None:
         if self._socket and self._client.want_write():
