@@ -1,11 +1,14 @@
 """A running core takes another configuration."""
 
+import math
+
 import pytest
 
+from bayguard import config
 from bayguard.core.readings import Reading
 from bayguard.errors import ModelError
 from bayguard.models.resistor import ResistorModel
-from support import INSULATOR, Bay, means_c, resealed
+from support import INSULATOR, Bay, configure, means_c, resealed
 
 LONE_CONTACT = {"counter": None, "position": '"io.closed"', "position_latched": "true"}
 METERED = {"current": '"io.amps"', "rated_current_a": 1000}
@@ -49,7 +52,11 @@ def test_rule_6_a_reload_shortens_no_wait(bay, rms_a, change):
     assert 20 + bay.reload(**change)["wait_s"] == pytest.approx(end_s, abs=1)
     assert bay.reload(**change, match_s=5)["wait_s"] == pytest.approx(end_s - 20, abs=1)
     assert bay.restarted().breakers["q1"].books.held_s() == pytest.approx(end_s - 20, abs=1)
-    assert bay.at(end_s - 1.5)["reason"] == "the wait from before the settings changed still runs"
+    state = bay.at(end_s - 1.5)
+    assert (state["cause"], state["reason"]) == (
+        "interval",
+        "the wait from before the settings changed still runs",
+    )
     assert bay.at(end_s)["permit"]
 
 
@@ -111,15 +118,64 @@ def test_a_breaker_that_is_left_out_keeps_its_history_and_loses_its_bypass(bay):
     assert (state["cause"], means_c(state)) == ("hot", pytest.approx([191] * 3, abs=1))
 
 
-def test_rule_7_a_model_that_fails_during_a_reload_blocks(bay, monkeypatch):
+@pytest.mark.parametrize("when", ["outlook", "forecast", "retiring", "taking over"])
+def test_rule_7_a_model_that_fails_blocks_whatever_was_being_done(bay, monkeypatch, when):
     def fail(*_, **__):
         raise ModelError("worn out")
 
+    site = bay.site
+    if when != "taking over":
+        bay.step(10)
+    monkeypatch.setattr(ResistorModel, "heat" if when == "taking over" else "cool", fail)
+    if when == "outlook":
+        assert list(site.outlook(10, "q1", 600)) == []
+    elif when == "forecast":
+        assert site.forecast_job(20, "q1") is None
+    else:
+        bay.reconfigure(config.load(configure(bay.folder, match_s=5)))
+    assert site.decide(20, "q1").cause == "model"
+    assert (site.forecast_job(20, "q1"), list(site.outlook(20, "q1", 600))) == (None, [])
+    assert site.read(20, {"io.closings": Reading(1, 20, 21)}) == ["q1"]
+    assert site.read(20, {"io.water": Reading(1, 20, 21)}) == []
+
+
+def test_rule_6_a_model_that_is_replaced_in_its_folder_is_noticed_and_the_same_one_is_not(tmp_path):
+    resealed(tmp_path / "mine")
+    bay = Bay(tmp_path, resistor='"mine"')
     bay.step(10)
-    monkeypatch.setattr(ResistorModel, "cool", fail)
-    assert list(bay.site.outlook(10, "q1", 600)) == []
-    assert (bay.site.forecast_job(10, "q1"), list(bay.site.outlook(10, "q1", 600))) == (None, [])
-    assert bay.reload(match_s=5)["cause"] == "model"
+    breaker = bay.site.breakers["q1"]
+    bay.reload(resistor='"mine"')
+    assert bay.site.breakers["q1"] is breaker
+    resealed(tmp_path / "mine", error_k=0.1)
+    assert means_c(bay.reload(resistor='"mine"')) == [320] * 3
+
+
+def test_a_new_signal_is_awaited_and_the_others_go_on(tmp_path):
+    state = Bay(tmp_path, AMPS).reload(**METERED)
+    assert (state["permit"], state["inputs"]["current"]["quality"]) == (True, "awaited")
+
+
+def test_rule_6_a_held_wait_outlasts_a_reload_that_also_loses_the_history(bay):
+    bay.reload(min_interval_s=50_000)
+    bay.step(10)
+    bay.reload(min_interval_s=1)
+    assert bay.reload(min_interval_s=1, design_i2t_a2s=27_000)["wait_s"] == 50_000
+
+
+def test_a_forecast_can_be_made_aside_and_allows_for_the_load(tmp_path):
+    bay = Bay(tmp_path, AMPS, **METERED)
+    bay.at(0, amps=2000)
+    bay.at(5000)
+    bay.site.read(5100, {"io.closings": Reading(1, 5100, math.inf)})
+    *_, peak_c = next(bay.site.outlook(5100, "q1", 0))
+    assert peak_c == pytest.approx(bay.site.breakers["q1"].peak_c(5100))
+    bay.site.forecast_job(5100, "q1")()
+    assert bay.site.forecast_job(5200, "q1") is None
+    assert bay.site.forecast_job(5900, "q1")  # the load has added 0.5 K
+
+
+def test_an_outlook_has_a_limit(bay):
+    assert len(list(bay.site.outlook(0, "q1", 1e5))) == 200
 
 
 def test_an_estimate_keeps_its_readings_and_a_new_asset_starts(bay):

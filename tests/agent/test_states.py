@@ -1,5 +1,6 @@
 """What a breaker's state says, and when the core runs its model."""
 
+import math
 import random
 
 import pytest
@@ -167,3 +168,25 @@ def test_whatever_must_be_stored_moves_the_revision_on(bay):
         change()
         assert bay.site.revision("q1") > before
     assert means_c(bay.at(5003)) == [20] * 3
+
+
+def test_a_forecast_allows_for_the_time_since_the_last_stride(bay):
+    release_s = 10 + bay.step(10)["wait_s"]
+    assert 2200 + bay.at(2200)["wait_s"] == pytest.approx(release_s, abs=2)
+
+
+def test_rule_2_the_load_counts_towards_being_near_the_limit(tmp_path, monkeypatch):
+    amps = {"amps": '{ table = "holding", address = 9, type = "uint16" }'}
+    bay = Bay(tmp_path, amps, current='"io.amps"', rated_current_a=1000, limit_c=230)
+    assert bay.at(100_000)["peak_c"] == pytest.approx(228.7, abs=0.2)
+    assert runs_between(bay, count_calls(monkeypatch, Thermal, "now"), 100_000, 100_020) == 19
+
+
+def test_rule_3_the_load_fades_by_the_time_that_has_passed(tmp_path):
+    amps = {"amps": '{ table = "holding", address = 9, type = "uint16" }'}
+    bay = Bay(tmp_path, amps, current='"io.amps"', rated_current_a=1000)
+    tracker = bay.site.breakers["q1"].tracker
+    for tick in range(2000):
+        tracker.advance(tick / 2)
+    lag_s = 2 * bay.site.breakers["q1"].model.manifest.time_constant_s
+    assert tracker.load_k == pytest.approx(-7.5 * (1 - math.exp(-999.5 / lag_s)))

@@ -93,7 +93,7 @@ class Breaker:
     def report(self, now_s: float) -> Report:
         """Slower than `decide`, because it may forecast the wait."""
         decision, tracker = self.decide(now_s), self.tracker
-        wait_s = 0 if decision.permit else self._wait_s(now_s, decision)
+        wait_s = self._wait_s(now_s, decision)
         if decision.cause == "hot":
             notes = [f"assumed at its limit: {why}"] if (why := self.books.history.lost) else []
             if wait_s is None:

@@ -101,7 +101,7 @@ class Tracker:
         currents_a = [reading.good(now_s) for reading in self.by_kind["current"].values()]
         load = max(max(history.load, 1) if a is None else (a / rated_a) ** 2 for a in currents_a)
         lag_s = self._model.manifest.time_constant_s * (LOAD_FADES if load < history.load else 1)
-        elapsed_s = max(0, now_s - self.books.thermal.at_s)
+        elapsed_s = now_s - self.books.thermal.at_s
         history.load = load + (history.load - load) * math.exp(-elapsed_s / lag_s)
 
     def _kept(
