@@ -133,6 +133,7 @@ def test_rule_7_a_model_that_fails_blocks_whatever_was_being_done(bay, monkeypat
         assert site.forecast_job(20, "q1") is None
     else:
         bay.reconfigure(config.load(configure(bay.folder, match_s=5)))
+    monkeypatch.undo()
     assert site.decide(20, "q1").cause == "model"
     assert (site.forecast_job(20, "q1"), list(site.outlook(20, "q1", 600))) == (None, [])
     assert site.read(20, {"io.closings": Reading(1, 20, 21)}) == ["q1"]
