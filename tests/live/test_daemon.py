@@ -139,7 +139,7 @@ def test_an_event_in_flight_to_a_broker_that_dies_is_sent_again(rig):
     rig.start_permitted()
     rig.broker.send_signal(signal.SIGSTOP)
     rig.module.closings += 1
-    until(lambda: "'kind': 'closing'" in rig.log)
+    until(lambda: "q1: closing 1" in rig.log)
     time.sleep(0.5)  # it is in the frozen broker's socket
     rig.broker.kill()
     rig.broker.wait()

@@ -58,7 +58,7 @@ def from_bundle(folder):
     assert "bayguard:x:" in (root / "etc/passwd").read_text()
     before = listing()
     assert (install().stdout, listing()) == ("This version is installed already.\n", before)
-    yield root / "opt/bayguard/bin/python"
+    yield root / "opt/bayguard/current/bin/python"
     assert install("--remove").returncode == 0
     assert sorted(path.name for path in root.rglob("bayguard*")) == [
         "bayguard",

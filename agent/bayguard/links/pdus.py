@@ -15,7 +15,7 @@ class ReadHolding(PDUreadHoldingRegisters):
         if self.is_request or not data[2] or data[2] % 2 or data[2] != len(data) - 3:
             return super().from_bytes(data)
         self.count = data[2] // 2
-        self.registers = struct.unpack_from(f">{self.count}H", data, 3)
+        self.registers = list(struct.unpack_from(f">{self.count}H", data, 3))
         return None
 
 
