@@ -9,8 +9,8 @@ from tabulate import tabulate
 import gateways
 from station import Station
 
-ROUNDS, WATCH_S, CLOSINGS = 3, 15, 200
-WARM_UP_S = 10  # for Node.js to compile
+ROUNDS, WATCH_S, CLOSINGS = 3, 12, 200
+WARM_UP_S = 8  # for Node.js to compile
 
 
 def polling(gateway):

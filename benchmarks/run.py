@@ -14,6 +14,7 @@ from bayguard.clock import Clock
 from bayguard.models.oil import OilModel
 from bayguard.models.resistor import ResistorModel
 from bayguard.models.runner import BUNDLED
+from bayguard.quantities import ARC
 from bayguard.store import Store
 from gauges import command_cost, usage, worst_block_ms
 from rig import Rig, until
@@ -49,16 +50,19 @@ def report(name, *arguments):
 def commands(folder):
     settings, path = configure(folder), folder / "input"
     report("--help", "--help")
-    report("check", "check", "--config", settings)
-    for days in (7, 70):
+    settings.write_text(settings.read_text().partition("[transformers")[0])
+    rng = np.random.default_rng(0)
+    for days in (30, 365):
         with path.open("w") as file:
             for minute in range(days * 1440):
-                points = {
-                    "io.ambient": 20 + 8 * np.sin(minute / 229),
-                    "io.closings": minute // 1440,
-                }
+                ambient_c = round(rng.normal(15 + 8 * np.sin(minute / 229), 0.1), 1)
+                points = {"io.ambient": ambient_c, "io.closings": minute // 1440}
                 print(json.dumps({"t": 60 * minute, "points": points}), file=file)
         report(f"replay, {days} days of minutes", "replay", "--config", settings, path)
+    for rows in (10_000, 1_000_000):
+        table, heads = rng.uniform([4, 1, 0.1, 2], [6.2, 3, 0.5, 4], (rows, 4)), ",".join(ARC)
+        np.savetxt(path, table, "%.2f", ",", header=heads, comments="")
+        report(f"predict arc, {rows} rows", "predict", "arc", path)
 
 
 def outage(folder, number):

@@ -1,7 +1,7 @@
 """The core's time: seconds that can be proved to have passed. The wall clock only labels."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,14 +45,21 @@ class Clock:
 
 def dated(payload: Payload) -> Payload:
     """With its `time`, and each `Later` as a date and time."""
-    return {"time": _utc(0)} | {
-        k: _utc(v) if isinstance(v, Later) else v for k, v in payload.items()
-    }
+    stamped = {"time": _utc(0), **payload}
+    for key, value in payload.items():
+        if type(value) is Later:
+            stamped[key] = _utc(value)
+    return stamped
 
 
 def _utc(later_s: float) -> str:
-    moment = datetime.now(UTC) + timedelta(seconds=later_s)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    second, millisecond = divmod(int(1000 * (time.time() + later_s)), 1000)
+    return f"{_to_the_second(second)}.{millisecond:03}Z"
+
+
+@lru_cache(8)  # every message needs one, and most share it
+def _to_the_second(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 def _uptime_s() -> float:
