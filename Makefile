@@ -2,14 +2,17 @@ PYTHON ?= python3
 TORCH_PYTHON ?= .venv/bin/python
 export ORT_DISABLE_TELEMETRY = 1
 
-.PHONY: demo test lint docs bench soak trials mutants vm gpu
+.PHONY: demo test test-long lint docs bench soak trials mutants vm gpu
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/bayguard demo $(if $(KEEP),--keep)
 
 test: .venv/ready
-	.venv/bin/pytest --numprocesses 4 --dist worksteal \
+	.venv/bin/pytest --numprocesses 4 --dist worksteal -m "not long" \
 		--cov bayguard.core --cov-branch --cov-fail-under 100 --cov-report term-missing:skip-covered
+
+test-long: .venv/ready
+	.venv/bin/pytest --numprocesses 2 -m long
 
 lint: .venv/ready
 	.venv/bin/ruff check

@@ -23,6 +23,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Tracing would slow the trainer's tests, and they prove nothing of the core."""
+    for item in items:
+        if item.path.parent.name == "trainer":
+            item.add_marker(pytest.mark.no_cover)
+
+
 @pytest.fixture
 def bay(tmp_path):
     return Bay(tmp_path)

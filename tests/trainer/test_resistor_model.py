@@ -63,6 +63,7 @@ def job(monkeypatch):
     )
 
 
+@pytest.mark.long
 def test_a_users_model_is_written_only_if_good_and_is_the_same_if_resumed(
     tmp_path, job, monkeypatch, capsys
 ):

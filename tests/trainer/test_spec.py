@@ -94,6 +94,7 @@ def test_the_papers_heat_run_gives_the_printed_values_and_cannot_determine_them_
     assert re.search("emissivity = .* cannot determine", "\n".join(fit.told()))
 
 
+@pytest.mark.long
 def test_a_fit_recovers_what_a_noisy_run_determines():
     found = heat_run.fit(spec.load(EXAMPLES / "slim.toml")).properties
     truths = {
