@@ -68,5 +68,5 @@ mutants: .venv/ready
 
 .venv/ready: pyproject.toml trainer/pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --no-compile --requirement requirements-dev.txt
+	.venv/bin/pip install --quiet --requirement requirements-dev.txt
 	touch $@
