@@ -66,6 +66,7 @@ def test_rule_8_a_frozen_agent_loses_the_permit_and_stops_notifying(rig):
         systemd.settimeout(5)
         rig.start_permitted(NOTIFY_SOCKET=f"@bayguard-{rig.ports['mqtt_port']}")
         assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+        time.sleep(0.03)  # a write follows the ping, and one frozen half sent would arrive late
         rig.agent.send_signal(signal.SIGSTOP)
         until(lambda: not rig.module.permit)
         systemd.settimeout(1)
