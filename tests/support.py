@@ -134,10 +134,11 @@ class Bay:
         self._config = settings
         self.site.reconfigure(settings, Models.load(settings), Reading.awaited(self.now_s, 5))
 
-    def restarted(self):
+    def restarted(self, **breaker):
+        settings = config.load(configure(self.folder, io=self._io, **breaker)) if breaker else None
         stored = TypeAdapter(Snapshot)
         snapshot = stored.validate_json(stored.dump_json(self.site.snapshot()))
-        return Site(self._config, Reading.awaited(self.now_s, 5), snapshot)
+        return Site(settings or self._config, Reading.awaited(self.now_s, 5), snapshot)
 
     def booked(self):
         """In words, what heats each pole for each recent closing; one word if the poles agree."""

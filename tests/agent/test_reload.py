@@ -5,10 +5,12 @@ import math
 import pytest
 
 from bayguard import config
+from bayguard.bench.substation import closing_message
 from bayguard.core.readings import Reading
 from bayguard.errors import ModelError
 from bayguard.models.resistor import ResistorModel
-from support import INSULATOR, Bay, configure, means_c, resealed
+from bayguard.sources.messages import waveform
+from support import INSULATOR, RATINGS, Bay, configure, means_c, resealed
 
 LONE_CONTACT = {"counter": None, "position": '"io.closed"', "position_latched": "true"}
 METERED = {"current": '"io.amps"', "rated_current_a": 1000}
@@ -60,7 +62,45 @@ def test_rule_6_a_reload_shortens_no_wait(bay, rms_a, change):
     assert bay.at(end_s)["permit"]
 
 
-def test_rule_6_nor_does_one_while_the_count_is_lost(bay):
+@pytest.mark.parametrize(
+    ("rms_a", "change"),
+    [
+        (170, {"min_interval_s": 1}),
+        (1600, {"limit_c": 450}),
+        (1600, {"limit_c": 322}),
+        (1600, {"tolerances": "{ sun_and_load_k = 0 }"}),
+    ],
+)
+def test_rule_6_nor_does_a_restart_with_other_settings(bay, rms_a, change):
+    bay.close(10, rms_a)
+    wait_s = bay.at(20)["wait_s"]
+    site = bay.restarted(**change)
+    site.read(
+        20, {"io.closings": Reading(1, 20, math.inf), "io.ambient": Reading(20, 20, math.inf)}
+    )
+    assert site.report_breaker(20, "q1")["wait_s"] == pytest.approx(wait_s, abs=1)
+    assert site.decide(21 + wait_s, "q1").permit
+
+
+@pytest.mark.parametrize("change", [{}, {"limit_c": 310}, {"match_s": 20}])
+def test_a_restart_holds_no_wait_that_it_would_not_cut(bay, change):
+    bay.step(10)
+    assert bay.restarted(**change).breakers["q1"].books.held_s() == 0
+
+
+def test_a_forecast_that_a_waveform_or_the_cold_has_overtaken_is_not_held(bay):
+    bay.step(10)
+    for pole in "ABC":
+        bay.site.read_waveform(10, "q1", waveform(closing_message(1, pole, 1500, 1), RATINGS))
+    assert bay.restarted(limit_c=450).breakers["q1"].books.held_s() == 0
+    end_s = 10 + bay.at(10)["wait_s"]
+    bay.site.read(10, {"io.ambient": Reading(-40, 10, math.inf)})
+    assert bay.site.decide(end_s - 600, "q1").permit
+    bay.now_s = end_s - 600
+    assert bay.restarted(limit_c=450).breakers["q1"].books.held_s() == 0
+
+
+def test_rule_6_nor_does_a_reload_while_the_count_is_lost(bay):
     bay.close(10, 170)
     bay.at(20, closings=None)
     bay.reload(min_interval_s=1)

@@ -30,7 +30,7 @@ class History:
     lost_s: float | None = None  # when the worst state was last assumed
     lost: str | None = None  # why, until that state has cooled to a permit
     closed_while_blocked: bool = False
-    held_until_s: float | None = None  # the end of a wait that a reload would have cut short
+    held_until_s: float | None = None  # the end of a wait that new settings would have cut short
     ambient_c: float = COLDEST_AMBIENT_C  # the last good reading
     load: float = 1  # the heat of the load current, as a share of the rated current's
 
@@ -41,6 +41,8 @@ class Saved:
     hottest_c: float
     history: History
     journal: Journal
+    settings: str = ""  # a digest of them all, and of the model
+    release_s: float | None = None  # when the wait ends under those, if that was known
 
 
 class Books:

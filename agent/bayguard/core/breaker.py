@@ -1,7 +1,9 @@
 """One breaker as the outside sees it: its permit, wait, temperatures, events and alarms."""
 
+import hashlib
 import math
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from bayguard.config.breakers import BreakerSettings
@@ -47,6 +49,8 @@ class Breaker:
         self._countdown = Countdown(self.tracker, settings.limit_c)
         self._thermometer = Thermometer(self.tracker, self._corners, settings.limit_c)
         self._permit = False
+        described = settings.model_dump_json() + model.manifest.checksum
+        self._digest = hashlib.sha256(described.encode()).hexdigest()[:32]
 
     def decide(self, now_s: float) -> Decision:
         self.tracker.advance(now_s)
@@ -66,22 +70,31 @@ class Breaker:
     def peak_c(self, now_s: float) -> float:
         return self._thermometer.read(now_s).peak_c + self.tracker.load_k
 
-    def wait_left_s(self, now_s: float) -> float:
-        """As far as it can be foreseen, and whether or not the count can be read."""
+    def foresee(self, now_s: float) -> None:
+        """Works the wait out for `saved`, whether or not the count can be read."""
         self.tracker.advance(now_s)
-        return max(self._cooling_s(now_s) or 0, self.books.interval_left_s(), self.books.held_s())
+        self._cooling_s(now_s)
 
     def forecast_job(self, now_s: float) -> Callable[[], None] | None:
         """The slow part of the next report, if it has one."""
         return self._countdown.job(now_s) if self.decide(now_s).cause == "hot" else None
 
-    def take_over(
-        self, old: "Breaker", unmoved: Container[str], now_s: float, wait_s: float
-    ) -> None:
-        """Rule 6: a reload does not shorten the wait that was in force."""
-        self.tracker.take_over(old.tracker, unmoved)
-        if wait_s > self.wait_left_s(now_s) + SAME_WAIT_S:
-            self.books.history.held_until_s = now_s + wait_s
+    def saved(self) -> Saved:
+        now_s = self.books.thermal.at_s
+        hot = self.peak_c(now_s) >= self._settings.limit_c
+        cooled_s = self._countdown.known_release_s() if hot else None
+        release_s = max(cooled_s or now_s, now_s + self.books.interval_left_s())
+        return replace(self.books.saved(), settings=self._digest, release_s=release_s)
+
+    def resume(self, now_s: float, saved: Saved) -> None:
+        """Rule 6: new settings do not shorten the wait in force, by a reload or by a restart."""
+        books, release_s = self.books, saved.release_s or now_s
+        if saved.settings != self._digest and release_s > now_s:
+            limit_c = self._settings.limit_c - self.tracker.load_k
+            cooling_s = books.thermal.wait_s(limit_c, books.history.ambient_c) or 0
+            waits_s = cooling_s, books.interval_left_s(), books.held_s()
+            if release_s > now_s + max(waits_s) + SAME_WAIT_S:
+                books.history.held_until_s = release_s
         self.decide(now_s)
 
     def outlook(self, now_s: float) -> Iterator[list[float]]:

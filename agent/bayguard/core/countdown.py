@@ -29,6 +29,11 @@ class Countdown:
         assert self._last
         return self._last.release_s
 
+    def known_release_s(self) -> float | None:
+        """Without making a forecast."""
+        last = self._last
+        return last.release_s if last and last.revision == self._tracker.books.revision else None
+
     def job(self, now_s: float) -> Callable[[], None] | None:
         """The work of a new forecast, if one is due. Any thread may do it."""
         tracker, last = self._tracker, self._last

@@ -3,7 +3,7 @@
 blind      the count is stale or bad           wait unknown
 hot        a design closing would overheat     wait until it would not
 interval   the last closing was too recent     wait out min_interval_s
-interval   a reload would have cut a wait      wait it out
+interval   new settings would have cut a wait  wait it out
 
 Only an owner's bypass overrules it.
 """

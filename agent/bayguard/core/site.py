@@ -1,7 +1,6 @@
 """All assets of one gateway. The daemon, replay and the tests drive this same object."""
 
 from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, takewhile
@@ -35,6 +34,22 @@ class Snapshot:
     findings: dict[str, Findings] = field(default_factory=dict)
 
 
+class Guard:
+    """Rule 7: a model that fails blocks its own breaker, and no other."""
+
+    def __init__(self, on_failure: Callable[[ModelError], None]) -> None:
+        self._on_failure = on_failure
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if isinstance(error, ModelError):
+            self._on_failure(error)
+            return True
+        return False
+
+
 class Site:
     def __init__(
         self, config: Config, awaited: Reading, saved: Snapshot, models: Models | None = None
@@ -48,12 +63,12 @@ class Site:
         # A breaker that is out of the configuration, or has no model, keeps what it last stored.
         self._dormant = dict(saved.breakers)
         self.alarms = Alarms(config, awaited.at_s, saved.alarm_states, self.events.append)
-        self._build(models or Models.load(config), awaited)
+        self._build(models or Models.load(config), awaited, {}, ())
 
     def reconfigure(self, config: Config, models: Models, awaited: Reading) -> None:
         """A breaker whose settings, points and model are the same is not touched."""
         now_s, unmoved = awaited.at_s, config.unmoved(self.config)
-        retired: dict[str, tuple[Breaker, float]] = {}
+        retired: dict[str, Breaker] = {}
         for name, old in list(self.breakers.items()):
             model, settings = models.breakers.get(name), self.config.breakers[name]
             if not (
@@ -62,34 +77,37 @@ class Site:
                 and isinstance(model, ResistorModel)
                 and model.manifest.checksum == old.model.manifest.checksum
             ):
-                with self._guarding(name):
-                    retired[name] = old, old.wait_left_s(now_s)
-                    self._dormant[name] = self.breakers.pop(name).books.saved()
+                with self._guards[name]:
+                    old.foresee(now_s)
+                    self._dormant[name], retired[name] = old.saved(), self.breakers.pop(name)
 
         estimates, self._estimates, self.config = self._estimates, {}, config
         self.alarms = Alarms(config, now_s, self.alarms.table, self.events.append)
-        self._build(models, awaited)
-        for name in retired.keys() & self.breakers.keys():
-            with self._guarding(name):
-                self.breakers[name].take_over(retired[name][0], unmoved, now_s, retired[name][1])
+        self._build(models, awaited, retired, unmoved)
         for name in estimates.keys() & self._estimates.keys():
             self._estimates[name].gauges.take_over(estimates[name].gauges, unmoved)
         for name in self._bypasses.keys() - config.breakers.keys():
             self._end_bypass(name, None)
 
-    def _build(self, models: Models, awaited: Reading) -> None:
+    def _build(
+        self, models: Models, awaited: Reading, retired: dict[str, Breaker], unmoved: Container[str]
+    ) -> None:
         config = self.config
+        self._guards = {name: Guard(partial(self._fail, name)) for name in config.breakers}
         self._failed: dict[str, ModelError] = {}
         for name, model in models.breakers.items():
             if isinstance(model, ModelError):
                 self._failed[name] = model
             elif name not in self.breakers:
                 settings, emit = config.breakers[name], partial(self.emit, name)
-                with self._guarding(name):
+                with self._guards[name]:
                     saved = self._dormant.get(name)
-                    self.breakers[name] = Breaker(
-                        settings, model, config.modulus, awaited, saved, emit
-                    )
+                    new = Breaker(settings, model, config.modulus, awaited, saved, emit)
+                    if old := retired.get(name):
+                        new.tracker.take_over(old.tracker, unmoved)
+                    if saved:
+                        new.resume(awaited.at_s, saved)
+                    self.breakers[name] = new
                     self._dormant.pop(name, None)
         for name, tank in config.transformers.items():
             findings = self._findings.setdefault(name, Findings())
@@ -113,35 +131,35 @@ class Site:
             if estimate := self._estimates.get(name):
                 estimate.gauges.read(readings)
             if each := self.breakers.get(name):
-                with self._guarding(name):
+                with self._guards[name]:
                     each.tracker.read(now_s, readings)
         return [name for name in assets if name in self.config.breakers]
 
     def read_waveform(self, now_s: float, name: str, waveform: Waveform) -> str | None:
         """Why the waveform did not lower its booking, if it did not."""
         if each := self.breakers.get(name):
-            with self._guarding(name):
+            with self._guards[name]:
                 each.tracker.advance(now_s)
                 return each.books.add_waveform(waveform)
         return WITHOUT_MODEL
 
     def read_sighting(self, now_s: float, name: str, sighting: Sighting) -> Verdict:
         if each := self.breakers.get(name):
-            with self._guarding(name):
+            with self._guards[name]:
                 each.tracker.advance(now_s)
                 return each.books.add_sighting(sighting)
         return Verdict(WITHOUT_MODEL)
 
     def decide(self, now_s: float, name: str) -> Decision:
         if each := self.breakers.get(name):
-            with self._guarding(name):
+            with self._guards[name]:
                 return self._overruled(now_s, name, each.decide(now_s))
         return self._overruled(now_s, name, self._without_model(name))
 
     def report_breaker(self, now_s: float, name: str) -> Payload:
         settings, conditions = self.config.breakers[name], {}
         if each := self.breakers.get(name):
-            with self._guarding(name):
+            with self._guards[name]:
                 report = each.report(now_s)
                 conditions = each.conditions(now_s, self.alarms.standing(name))
         if failure := self._failed.get(name):
@@ -160,13 +178,13 @@ class Site:
 
     def forecast_job(self, now_s: float, name: str) -> Callable[[], None] | None:
         if each := self.breakers.get(name):
-            with self._guarding(name):
+            with self._guards[name]:
                 return each.forecast_job(now_s)
         return None
 
     def outlook(self, now_s: float, name: str, for_s: float) -> Iterator[list[float]]:
         if each := self.breakers.get(name):
-            with self._guarding(name):
+            with self._guards[name]:
                 yield from islice(
                     takewhile(lambda row: row[0] <= for_s, each.outlook(now_s)), LONGEST_OUTLOOK
                 )
@@ -224,8 +242,8 @@ class Site:
 
     def saved(self, name: str) -> Saved | None:
         if each := self.breakers.get(name):
-            with self._guarding(name):
-                return each.books.saved()
+            with self._guards[name]:
+                return each.saved()
         return self._dormant.get(name)
 
     def snapshot(self, omit: Container[str] = ()) -> Snapshot:
@@ -248,11 +266,6 @@ class Site:
     def _without_model(self, name: str) -> Decision:
         return Decision("model", f"the resistor model failed: {self._failed[name]}")
 
-    @contextmanager
-    def _guarding(self, name: str) -> Iterator[None]:
-        """Rule 7: a model that fails blocks its own breaker, and no other."""
-        try:
-            yield
-        except ModelError as error:
-            self._failed[name] = error
-            self.breakers.pop(name, None)
+    def _fail(self, name: str, error: ModelError) -> None:
+        self._failed[name] = error
+        self.breakers.pop(name, None)
