@@ -26,6 +26,12 @@ class Replay:
         self._config = config
         self._values: dict[str, float | None] = {}
         self._site: Site | None = None
+        self._points = {
+            f"{n}.{point}" for n, each in config.devices.items() for point in each.points
+        }
+        signals = (signal for each in config.breakers.values() for signal in each.signals)
+        self._showing_closings = {each.point for each in signals if each.kind != "ambient"}
+        self._without_ambient, self._estimating = dict(config.breakers), bool(config.estimates)
         self._now_s = -math.inf
 
     def feed(self, document: Any) -> Payload:
@@ -34,11 +40,18 @@ class Replay:
         self._now_s = now_s = line.t
         site = self._site = self._site or self._commissioned()
 
-        # Until this line, every point kept its value, and the agent kept deciding.
-        site.read(now_s, self._readings(self._values))
-        for name in self._config.breakers:
-            site.decide(now_s, name)
-        self._read(site, line.points)
+        values = self._values | line.points
+        if line.breaker or any(
+            values.get(p) != self._values.get(p) for p in self._showing_closings
+        ):
+            # Until this line, every point kept its value, and the agent kept deciding.
+            site.read(now_s, self._readings(self._values))
+            for name in self._config.breakers:
+                site.decide(now_s, name)
+        self._values, readings = values, self._readings(values)
+        if self._without_ambient:
+            self._commission_at_first_ambient(site, readings)
+        site.read(now_s, readings)
 
         result: Payload = {"t": document["t"]}
         if line.breaker is not None:
@@ -51,7 +64,8 @@ class Replay:
         result["breakers"] = {
             name: site.report_breaker(now_s, name) for name in self._config.breakers
         }
-        result |= {kind: each for kind, each in site.report_estimates(now_s).items() if each}
+        if self._estimating:
+            result |= {kind: each for kind, each in site.report_estimates(now_s).items() if each}
         result["events"], site.events[:] = list(site.events), []
         return result
 
@@ -63,11 +77,7 @@ class Replay:
         if line.t < self._now_s:
             raise InputError(f"t: {line.t:g} comes after {self._now_s:g}; time cannot go back")
         for point in line.points:
-            device, _, name = point.partition(".")
-            if (
-                device not in self._config.devices
-                or name not in self._config.devices[device].points
-            ):
+            if point not in self._points:
                 raise InputError(f"points: there is no point {point!r}")
         if line.breaker is not None or line.closing is not None:
             self._config.breaker(line.breaker or "")
@@ -79,23 +89,20 @@ class Replay:
             breaker.tracker.commission()
         return site
 
-    def _read(self, site: Site, values: dict[str, float | None]) -> None:
-        readings = self._readings(values)
-        for name, breaker in site.breakers.items():
-            # The commissioning takes the first ambient, which may come after the first line.
-            point, history = self._config.breakers[name].ambient, breaker.books.history
-            first = point in readings and point not in self._values
-            if first and history.closed_s is None and history.lost is None:
-                breaker.tracker.read(self._now_s, {point: readings[point]})
-                breaker.tracker.commission()
-        site.read(self._now_s, readings)
-        self._values |= values
+    def _commission_at_first_ambient(self, site: Site, readings: dict[str, Reading]) -> None:
+        """It may come after the first line."""
+        for name, settings in list(self._without_ambient.items()):
+            if (point := settings.ambient) in readings:
+                del self._without_ambient[name]
+                each = site.breakers.get(name)
+                if each and each.books.history.closed_s is None and not each.books.history.lost:
+                    each.tracker.read(self._now_s, {point: readings[point]})
+                    each.tracker.commission()
 
     def _readings(self, values: dict[str, float | None]) -> dict[str, Reading]:
-        bad = Reading(None, self._now_s, math.inf, "bad reading")
         return {
-            point: bad
-            if value is None or not abs(value) < 1e300
-            else Reading(value, self._now_s, math.inf)
+            point: Reading(value, self._now_s, math.inf)
+            if value is not None and abs(value) < 1e300
+            else Reading(None, self._now_s, math.inf, "bad reading")
             for point, value in values.items()
         }

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 import struct
 import time
 import tty
@@ -27,9 +28,13 @@ def converse(replies, action):
             writer.write(request[:4] + struct.pack(">HB", len(pdu) + 1, 1) + pdu)
         await reader.read()
 
+    return served(answer, action)
+
+
+def served(answer, action, **settings):
     async def run():
         server = await asyncio.start_server(answer, "127.0.0.1", 0)
-        device = ModbusDevice(tcp=f"127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        device = ModbusDevice(tcp=f"127.0.0.1:{server.sockets[0].getsockname()[1]}", **settings)
         with Lines() as lines, closing(server):
             return await action(lines.link(device))
 
@@ -68,19 +73,63 @@ def test_a_bad_reply_is_never_data(replies, action, cause):
         converse(replies, action)
 
 
-def test_a_device_that_hangs_up_while_connecting_is_tried_again():
-    async def hung_up(link):
-        # That race leaves pymodbus holding a dead transport, which uvloop refuses to write to.
-        await link.line.connect()
-        dead = link._client.ctx.transport
-        dead.abort()
-        await asyncio.sleep(0.05)
-        link._client.ctx.transport = dead
-        with pytest.raises(LinkError, match="no reply"):
-            await read_two(link)
+@pytest.mark.parametrize("after_bytes", [0, 12], ids=["at once", "on a request"])
+def test_a_hang_up_fails_without_the_timeout_and_the_next_request_connects_again(after_bytes):
+    async def answer(reader, writer):
+        connections.append(writer)
+        if len(connections) == 1:
+            await reader.readexactly(after_bytes)
+            writer.transport.abort()
+        else:
+            writer.write(
+                (await reader.readexactly(12))[:4] + bytes.fromhex("0007 01 0304 00010002")
+            )
+
+    async def twice(link):
+        with pytest.raises(LinkError, match=r"no (reply|connection)"):
+            await asyncio.wait_for(read_two(link), 5)
+        await asyncio.sleep(0.6)
         return await read_two(link)
 
-    assert list(converse(["03 04 0001 0002"], hung_up)) == [1, 2]
+    connections = []
+    assert served(answer, twice, timeout_s=10) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        "0007 0000 0007 01 03 04 dead beef",
+        "0001 0000 0007 02 03 04 dead beef",
+        "0001 0000 0007 01 04 04 dead beef",
+    ],
+    ids=["another request's", "another unit's", "another function's"],
+)
+@pytest.mark.parametrize("piece_bytes", [1, 10, 100])
+def test_a_stray_frame_is_skipped_however_the_bytes_are_cut(stray, piece_bytes):
+    async def answer(reader, writer):
+        await reader.readexactly(12)
+        frames = bytes.fromhex(stray + "0001 0000 0007 01 03 04 0001 0002")
+        for start in range(0, len(frames), piece_bytes):
+            writer.write(frames[start : start + piece_bytes])
+            await asyncio.sleep(0.002)
+
+    assert served(answer, read_two) == [1, 2]
+
+
+def test_no_noise_is_taken_for_a_reply_or_ends_the_link(caplog):
+    async def answer(reader, writer):
+        while request := await reader.read(12):
+            body = rng.randbytes(rng.randrange(1, 9))
+            writer.write(request[:4] + struct.pack(">HB", len(body) + 1, 1) + body)
+
+    async def refused(link):
+        for _ in range(100):
+            with pytest.raises(LinkError):
+                await read_two(link)
+
+    rng = random.Random(0)
+    served(answer, refused, timeout_s=0.02)
+    assert "data_received" not in caplog.text
 
 
 def on_serial_line(action):
@@ -139,6 +188,22 @@ def test_a_late_rtu_reply_is_not_the_next_answer():
             await read_two(link)
 
     on_serial_line(read)
+
+
+def test_on_a_serial_line_a_cancelled_request_keeps_its_turn_and_its_reply():
+    async def read(lines, device, far):
+        link = lines.link(device)
+        first = asyncio.create_task(read_two(link))
+        await request(far)
+        first.cancel()
+        second = asyncio.create_task(read_two(link))
+        await asyncio.sleep(0.1)
+        os.write(far, EE360_REPLY)
+        await request(far)
+        await second
+
+    with pytest.raises(LinkError, match="no reply"):
+        on_serial_line(read)
 
 
 def test_rule_9_on_a_serial_line_the_permit_goes_before_waiting_polls():

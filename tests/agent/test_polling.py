@@ -28,8 +28,7 @@ class Bench:
 
 
 async def poll(poller):
-    async for _ in poller.poll():
-        pass
+    await poller.poll()
     return poller.values | poller.faults
 
 

@@ -127,10 +127,11 @@ class Books:
 
     def interval_left_s(self) -> float:
         """A lost history may have ended in a closing."""
-        starts_s = [
-            at_s for at_s in (self.history.closed_s, self.history.lost_s) if at_s is not None
-        ]
-        return max(starts_s, default=-math.inf) + self._settings.min_interval_s - self.thermal.at_s
+        closed_s, lost_s = self.history.closed_s, self.history.lost_s
+        start_s = -math.inf if closed_s is None else closed_s
+        if lost_s is not None and lost_s > start_s:
+            start_s = lost_s
+        return start_s + self._settings.min_interval_s - self.thermal.at_s
 
     def held_s(self) -> float:
         until_s = self.history.held_until_s
@@ -139,7 +140,7 @@ class Books:
     def uncounted(self) -> Closing | None:
         """A recent closing that the count should have shown by now."""
         recent, due_s = self.thermal.revisable(), self.thermal.at_s - self._match_s
-        for closing in self._ledger.closings:
+        for closing in self._ledger.closings if recent else ():
             if closing.number in recent and closing.at_s < due_s and not closing.counted:
                 return closing
         return None

@@ -48,14 +48,15 @@ class Breaker:
         self.books = self.tracker.books
         self._countdown = Countdown(self.tracker, settings.limit_c)
         self._thermometer = Thermometer(self.tracker, self._corners, settings.limit_c)
-        self._permit = False
+        self._roles = {signal: signal.role for signal in settings.signals}
+        self._permit, self._counting = False, settings.counting
         described = settings.model_dump_json() + model.manifest.checksum
         self._digest = hashlib.sha256(described.encode()).hexdigest()[:32]
 
     def decide(self, now_s: float) -> Decision:
         self.tracker.advance(now_s)
         facts = Facts(
-            self._lack(now_s, self._settings.counting),
+            self._lack(now_s, self._counting),
             self.peak_c(now_s),
             self._settings.limit_c,
             self.books.interval_left_s(),
@@ -106,20 +107,20 @@ class Breaker:
     def report(self, now_s: float) -> Report:
         """Slower than `decide`, because it may forecast the wait."""
         decision, tracker = self.decide(now_s), self.tracker
-        wait_s = self._wait_s(now_s, decision)
+        wait_s, estimate = self._wait_s(now_s, decision), self._thermometer.read(now_s)
         if decision.cause == "hot":
             notes = [f"assumed at its limit: {why}"] if (why := self.books.history.lost) else []
             if wait_s is None:
                 notes.append(f"no release in sight at {tracker.ambient_c(now_s):g} °C ambient")
             decision = decision._replace(reason="; ".join([decision.reason, *notes]))
         inputs = {
-            signal.role: reading.report(now_s)
+            self._roles[signal]: reading.report(now_s)
             for readings in tracker.by_kind.values()
             for signal, reading in readings.items()
         }
         details = {
-            "peak_c": round(self.peak_c(now_s), 2),
-            "poles": self._thermometer.read(now_s).poles,
+            "peak_c": round(estimate.peak_c + tracker.load_k, 2),
+            "poles": estimate.poles,
             "closings": self.books.history.ledger.total,
             "inputs": inputs,
         }
@@ -143,17 +144,19 @@ class Breaker:
             "current_lost": None,
         }
         for kind, readings in tracker.by_kind.items():
-            name = f"{'counter' if kind == self._settings.counting else kind}_lost"
-            losses = [loss for each in readings.values() if (loss := each.loss(now_s))]
-            conditions[name] = losses[0] if losses else None
-            if not losses and any(each.quality(now_s) == "awaited" for each in readings.values()):
-                del conditions[name]  # a restart does not clear a standing alarm
+            name = "counter_lost" if kind == self._counting else f"{kind}_lost"
+            lacking = [each for each in readings.values() if each.good(now_s) is None]
+            conditions[name] = None
+            if lacking:
+                conditions[name] = next(filter(None, (each.loss(now_s) for each in lacking)), None)
+                if not conditions[name]:  # it is awaited: a restart does not clear a standing alarm
+                    del conditions[name]
         return conditions
 
     def commission(self, now_s: float, by: str, force: bool) -> Payload:
         tracker = self.tracker
         tracker.advance(now_s)
-        if lack := self._lack(now_s, self._settings.counting) or self._lack(now_s, "ambient"):
+        if lack := self._lack(now_s, self._counting) or self._lack(now_s, "ambient"):
             raise CheckError(f"cannot read the {lack}")
         idle_s = IDLE_TIME_CONSTANTS * self.model.manifest.time_constant_s
         closed_s = self.books.history.closed_s
@@ -183,6 +186,8 @@ class Breaker:
         self.decide(closing.at_s)  # a second closing in the same poll is judged by this one
 
     def _wait_s(self, now_s: float, decision: Decision) -> int | None:
+        if decision.permit:
+            return 0
         if decision.cause == "blind":
             return None
         if (cooling_s := self._cooling_s(now_s)) is None:

@@ -31,6 +31,9 @@ class Decision(NamedTuple):
         return self.cause in ("permitted", "bypassed")
 
 
+PERMITTED = Decision("permitted", "closing permitted")
+
+
 def decide(facts: Facts) -> Decision:
     # Each test is written so that NaN fails it.
     if facts.blind is not None:
@@ -42,7 +45,7 @@ def decide(facts: Facts) -> Decision:
         return Decision("interval", "minimum interval since the last closing")
     if not facts.held_s <= 0:
         return Decision("interval", "the wait from before the settings changed still runs")
-    return Decision("permitted", "closing permitted")
+    return PERMITTED
 
 
 @dataclass(frozen=True)

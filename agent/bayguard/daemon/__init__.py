@@ -19,6 +19,7 @@ from bayguard.config.models import Models
 from bayguard.core.alarms import Conditions
 from bayguard.core.readings import Payload, Reading
 from bayguard.core.requests import Reload, Request, Status
+from bayguard.daemon.beats import Beats
 from bayguard.daemon.decider import Decider
 from bayguard.daemon.devices import Devices
 from bayguard.daemon.inbox import Inbox
@@ -55,7 +56,7 @@ class Daemon:
         self._path, self._store, self._clock = path, store, clock
         state, self._failures = store.load(), models.failures(config)
         self._site = site = state.resume(config, clock, models)
-        self._tasks, self._lines = asyncio.TaskGroup(), Lines()
+        self._tasks, self._lines, self._beats = asyncio.TaskGroup(), Lines(), Beats()
         self._parts, self._reloading = Parts(self._tasks), asyncio.Lock()
         self._readers = ThreadPoolExecutor(1, "records")
 
@@ -84,7 +85,8 @@ class Daemon:
                 stack.enter_context(self._lines)
                 async with self._tasks as tasks:
                     self._arrange()
-                    for service in (self._decider, self._reporter, self._keeper, self._recorder):
+                    tasks.create_task(self._decider.run(self._beats))
+                    for service in (self._reporter, self._keeper, self._recorder):
                         tasks.create_task(service.run())
                     tasks.create_task(control.serve(self._site.config.state_dir, self._answer))
 
@@ -151,7 +153,15 @@ class Daemon:
                 points = [point for point in device.points if f"{name}.{point}" in used]
                 link = self._lines.link(device, user=(name, "poll"))
                 polling = partial(
-                    Polling, name, device, points, link, clock, decider.read, self._devices
+                    Polling,
+                    name,
+                    device,
+                    points,
+                    link,
+                    clock,
+                    self._beats,
+                    decider.read,
+                    self._devices,
                 )
                 yield (name, "poll"), Plan((device, points), polling)
         for name, breaker in config.breakers.items():

@@ -8,13 +8,14 @@ from bayguard.clock import Clock
 from bayguard.core.interlock import Cause
 from bayguard.core.readings import Reading
 from bayguard.core.site import Site
+from bayguard.daemon.beats import Beats
 from bayguard.daemon.keeper import Keeper
-from bayguard.daemon.polling import next_beat
 from bayguard.daemon.reporter import Reporter
 from bayguard.outputs.permit import PermitOutput
 from bayguard.outputs.systemd import Notifier
 
 TICK_S = 0.1
+AFTER_POLLS_S = 0.05  # its traffic then delays no poll
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ class Decider:
         self._causes: dict[str, Cause] = {}
         self._revisions: dict[str, int] = {}
 
-    async def run(self) -> None:
+    async def run(self, beats: Beats) -> None:
         notifier, reported = Notifier(), None
         try:
             while True:
@@ -46,7 +47,7 @@ class Decider:
                     reported = second
                     self._reporter.all_soon()
                     self._each_second()
-                await next_beat(TICK_S, phase=0.5)  # its traffic then delays no poll
+                await beats.next(TICK_S, AFTER_POLLS_S)
         finally:
             notifier.stopping()
 

@@ -1,29 +1,21 @@
-"""The wire under Modbus: connecting, taking turns, pausing, and outwaiting late replies."""
+"""A Modbus line: connecting, taking turns, pausing, and outwaiting late replies."""
 
 import asyncio
 import contextlib
-import logging
-import termios
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from typing import Any
 
-from pymodbus import FramerType
-from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient
-from pymodbus.exceptions import ModbusException
 from pymodbus.pdu import ModbusPdu
 
 from bayguard.config.devices import ModbusDevice
+from bayguard.links.wire import Reply, Wire
 
 RECONNECT_S = 0.5
 DEAD_SHARE = 0.05  # of a shared line's time, for finding out whether a dead unit is back
 LONGEST_REST_S = 10
 
-Request = Callable[[], Awaitable[ModbusPdu]]
-
-# It logs every failed request; the alarms say the same once.
-logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
+Request = Callable[[], bytes]  # is called when the line is free
 
 
 class LinkError(Exception):
@@ -31,61 +23,44 @@ class LinkError(Exception):
 
 
 class Line:
-    """A TCP connection with one user."""
+    """A TCP connection with one user. It never resends: a write would be stale by then."""
 
     def __init__(self, device: ModbusDevice) -> None:
         self._place = device.place
-        # pymodbus would resend a stale write, and back off for minutes: both are done here instead.
-        options: dict[str, Any] = {"timeout": device.timeout_s, "retries": 0, "reconnect_delay": 0}
-        options["framer"] = FramerType.RTU if device.bus else FramerType.SOCKET
-        self.client = (
-            AsyncModbusTcpClient(address[0], port=address[1], **options)
-            if (address := device.tcp or device.rtu_over_tcp)
-            else AsyncModbusSerialClient(device.place, **device.port_options, **options)
-        )
+        self._wire: Wire | None = None
         self._connect_after_s = self._connected_s = 0.0
         self._ended_s: dict[int, float] = {}  # each unit's last request
 
     async def ask(
         self, device: ModbusDevice, function: str, request: Request, urgent: bool
     ) -> ModbusPdu:
-        task = asyncio.current_task()
-        assert task
-        cancelled = task.cancelling()
-        try:
-            return await self._take_turn(device, function, request, urgent)
-        finally:
-            # On Python 3.11 pymodbus loses a cancellation that comes with a reply, and so a stop.
-            if task.cancelling() > cancelled:
-                raise asyncio.CancelledError
-
-    async def connect(self) -> None:
-        if time.monotonic() >= self._connect_after_s:
-            with contextlib.suppress(termios.error):  # a port that refuses these settings
-                await self.client.connect()
-            self._connected_s = time.monotonic()
-            self._connect_after_s = self._connected_s + RECONNECT_S * (not self.client.connected)
-        if not self.client.connected:
-            raise LinkError(f"no connection to {self._place}")
-
-    async def _take_turn(
-        self, device: ModbusDevice, function: str, request: Request, urgent: bool
-    ) -> ModbusPdu:
-        return await self._exchange(device, request)
-
-    async def _exchange(self, device: ModbusDevice, request: Request) -> ModbusPdu:
-        if not self.client.connected:
-            await self.connect()
+        wire = await self._connected(device)
         if device.connect_pause_s or device.request_pause_s:
             await self._pause(device)
-        try:
-            return await request()
-        # uvloop raises RuntimeError if the device hung up while the connection was being made.
-        except (ModbusException, OSError, RuntimeError) as error:
+        reply = await self._send(wire, request())
+        self._ended_s[device.unit] = time.monotonic()
+        if reply is None:
             self._unanswered()
-            raise LinkError(f"no reply from {self._place}") from error
-        finally:
-            self._ended_s[device.unit] = time.monotonic()
+            raise LinkError(f"no reply from {self._place}")
+        return reply
+
+    def close(self) -> None:
+        if self._wire:
+            self._wire.close()
+
+    async def _connected(self, device: ModbusDevice) -> Wire:
+        if self._wire and self._wire.is_open:
+            return self._wire
+        self._wire = None
+        if time.monotonic() >= self._connect_after_s:
+            self._wire, self._connected_s = await Wire.opened(device), time.monotonic()
+            self._connect_after_s = self._connected_s + RECONNECT_S * (not self._wire)
+        if not self._wire:
+            raise LinkError(f"no connection to {self._place}")
+        return self._wire
+
+    def _send(self, wire: Wire, request: bytes) -> Awaitable[ModbusPdu | None]:
+        return wire.send(request)
 
     async def _pause(self, device: ModbusDevice) -> None:
         until_s = max(
@@ -97,7 +72,7 @@ class Line:
 
     def _unanswered(self) -> None:
         """A new connection has no late replies, and finds a peer that lost power."""
-        self.client.close()
+        self.close()
 
 
 class Bus(Line):
@@ -108,28 +83,30 @@ class Bus(Line):
         self._near = bool(device.serial)
         # RTU ends a frame by silence, which pymodbus does not keep. Timers round to 1 ms.
         self._silence_s = max(3.5 * 11 / device.baud, 1.75e-3) + 1e-3
-        self._queue, self._wire = asyncio.Lock(), asyncio.Lock()
+        self._queue, self._turn = asyncio.Lock(), asyncio.Lock()
+        self._last: Reply | None = None
         self._misses = Counter[int]()  # in a row, by unit
         self._rest_until_s: dict[int, float] = {}
         self._quiet_until_s: dict[tuple[int, str], float] = {}
         self._owed: set[tuple[int, str]] = set()  # replies that may still come
 
-    async def _take_turn(
+    async def ask(
         self, device: ModbusDevice, function: str, request: Request, urgent: bool
     ) -> ModbusPdu:
         """An urgent request waits only for the one that is on the wire."""
         unit, kind = device.unit, (device.unit, function)
         await self._pause(device)  # while the others use the line
-        async with contextlib.nullcontext() if urgent else self._queue, self._wire:
+        async with contextlib.nullcontext() if urgent else self._queue, self._turn:
             if time.monotonic() < max(
                 self._quiet_until_s.get(kind, 0), self._rest_until_s.get(unit, 0)
             ):
                 raise LinkError(f"no reply from {self._place}")
-            if not self.client.connected:
-                await self.connect()
+            if self._last and not self._last.done():  # its asker was cancelled
+                await asyncio.wait([self._last])
+            await self._connected(device)
             await asyncio.sleep(self._silence_s)
             try:
-                reply = await self._exchange(device, request)
+                reply = await super().ask(device, function, request, urgent)
             except LinkError:
                 self._miss(device, kind)
                 raise
@@ -142,6 +119,10 @@ class Bus(Line):
             raise LinkError(f"a reply from {self._place} may be late, and was discarded")
         return reply
 
+    def _send(self, wire: Wire, request: bytes) -> Awaitable[ModbusPdu | None]:
+        self._last = wire.send(request)
+        return asyncio.shield(self._last)
+
     def _miss(self, device: ModbusDevice, kind: tuple[int, str]) -> None:
         now_s, unit = time.monotonic(), device.unit
         self._owed.add(kind)
@@ -153,4 +134,4 @@ class Bus(Line):
     def _unanswered(self) -> None:
         """One silent unit says nothing of the converter, but the silence of all does."""
         if not self._near and all(self._misses.values()):
-            self.client.close()
+            self.close()

@@ -1,16 +1,21 @@
 """Modbus requests, with the checks that pymodbus leaves to its caller."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
-from pymodbus.pdu import ModbusPdu, PDUexception
+from pymodbus.pdu import ModbusPdu, PDUexception, data_message
 
 from bayguard.config.devices import BIT_TABLES, ModbusDevice
-from bayguard.links import pdus  # noqa: F401
-from bayguard.links.line import Bus, Line
+from bayguard.links.line import Bus, Line, Request
 from bayguard.links.line import LinkError as LinkError
 
+READS: dict[str, Callable[..., ModbusPdu]] = {
+    "holding": data_message.PDUreadHoldingRegisters,
+    "input": data_message.PDUreadInputRegisters,
+    "coil": data_message.PDUreadCoils,
+    "discrete": data_message.PDUreadDiscreteInputs,
+}
 EXCEPTIONS = {
     1: "unsupported function",
     2: "illegal address",
@@ -45,23 +50,15 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
     def keep_only(self, links: Iterable["ModbusLink"]) -> None:
         used = {link.line for link in links}
         for key in [key for key, line in self._lines.items() if line not in used]:
-            self._lines.pop(key).client.close()
+            self._lines.pop(key).close()
 
 
 class ModbusLink:
     def __init__(self, device: ModbusDevice, line: Line, urgent: bool) -> None:
-        self._device, self.line, self._urgent = device, line, urgent
-        self._client = client = line.client
-        self._reads = {
-            "holding": client.read_holding_registers,
-            "input": client.read_input_registers,
-            "coil": client.read_coils,
-            "discrete": client.read_discrete_inputs,
-        }
+        self._device, self._unit, self.line, self._urgent = device, device.unit, line, urgent
 
     async def read(self, table: str, address: int, count: int = 1) -> Sequence[int]:
-        read = self._reads[table]
-        reply = await self._ask(table, lambda unit: read(address, count=count, device_id=unit))
+        reply = await self._ask(table, lambda: _read(self._unit, table, address, count))
         bitwise = table in BIT_TABLES
         values = reply.bits if bitwise else reply.registers
         if len(values) != count + bitwise * (-count % 8):  # bits come in whole bytes
@@ -72,9 +69,9 @@ class ModbusLink:
         """Writes what `on` says once the line is free, and checks the echo."""
         sent: list[bool] = []
 
-        def request(unit: int) -> Awaitable[ModbusPdu]:
+        def request() -> bytes:
             sent.append(on())
-            return self._client.write_coil(address, sent[0], device_id=unit)
+            return _write_coil(self._unit, address, sent[0])
 
         echo = await self._ask("write_coil", request)
         if (echo.address, echo.bits[:1]) != (address, sent):
@@ -82,18 +79,27 @@ class ModbusLink:
         return sent[0]
 
     async def write_register(self, address: int, value: int) -> None:
-        write = self._client.write_register
-        echo = await self._ask("write_register", lambda unit: write(address, value, device_id=unit))
+        pdu = data_message.PDUwriteSingleRegister(
+            True, self._unit, address=address, registers=[value]
+        )
+        echo = await self._ask("write_register", pdu.to_bytes)
         if (echo.address, list(echo.registers)) != (address, [value]):
             raise LinkError(f"the write to register {address} got a wrong echo")
 
-    async def _ask(
-        self, function: str, request: Callable[[int], Awaitable[ModbusPdu]]
-    ) -> ModbusPdu:
-        device = self._device
-        reply = await self.line.ask(device, function, partial(request, device.unit), self._urgent)
+    async def _ask(self, function: str, request: Request) -> ModbusPdu:
+        reply = await self.line.ask(self._device, function, request, self._urgent)
         if isinstance(reply, PDUexception):
             code = int(reply.exception_code)
             error = AddressError if code in (2, 3) else LinkError
             raise error(f"Modbus exception {code}: {EXCEPTIONS.get(code, 'unknown')}")
         return reply
+
+
+@lru_cache(4096)
+def _read(unit: int, table: str, address: int, count: int) -> bytes:
+    return READS[table](True, unit, address=address, count=count).to_bytes()
+
+
+@lru_cache(4096)
+def _write_coil(unit: int, address: int, on: bool) -> bytes:
+    return data_message.PDUwriteSingleCoil(True, unit, address=address, bits=[on]).to_bytes()

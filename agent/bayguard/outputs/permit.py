@@ -8,7 +8,8 @@ import time
 from bayguard.config.breakers import Permit
 from bayguard.links.modbus import LinkError, ModbusLink
 
-REFRESH_S = 0.35  # the decision loop's next tick makes it 0.4 s
+REFRESH_S = 0.4  # on a beat that all outputs share, so that their replies come together
+STALE_S = 0.7  # for a decision, which comes every 0.1 s unless the process is frozen
 WATCHDOG_RUNNING = 1
 
 
@@ -21,14 +22,15 @@ class PermitOutput:
         self._settings, self.link = settings, link
         self._due = asyncio.Event()
         self._permit = False
-        self._refresh_at_s = 0.0
+        self._offered_s = -math.inf
         self._fed_s = -math.inf
         self._needs_arming = bool(settings.writes.keys() - {"coil", "heartbeat_coil"})
         self._heartbeat, self._trigger = False, 0
 
     def offer(self, permit: bool) -> None:
-        if permit != self._permit or time.monotonic() >= self._refresh_at_s:
-            self._permit, self._refresh_at_s = permit, time.monotonic() + REFRESH_S
+        now_s = time.monotonic()
+        if permit != self._permit or self._offered_s < now_s - now_s % REFRESH_S:
+            self._permit, self._offered_s = permit, now_s
             self._due.set()
 
     async def run(self) -> None:
@@ -45,7 +47,7 @@ class PermitOutput:
 
     def _wanted(self) -> bool:
         """The latest decision, unless the process has been frozen since."""
-        return self._permit and time.monotonic() < self._refresh_at_s + REFRESH_S
+        return self._permit and time.monotonic() < self._offered_s + STALE_S
 
     async def _refresh(self) -> None:
         settings, link = self._settings, self.link

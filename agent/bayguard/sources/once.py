@@ -28,8 +28,7 @@ async def read_once(config: Config, clock: Clock, points: list[str]) -> dict[str
 
     async def poll(name: str, device: ModbusDevice) -> None:
         poller = Poller(device, link := lines.link(device), clock)
-        async for _ in poller.poll():
-            pass
+        await poller.poll()
         for point in device.points:
             reading = poller.reading(point)
             misread = "plausible" in reading.fault or "illegal" in reading.fault
