@@ -1,5 +1,6 @@
 """A breaker's three poles, each at its nominal properties and at every corner of the tolerances."""
 
+from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -48,11 +49,15 @@ class Corners:
         return self.model.cool(state_c, ambient_c, elapsed_s * self._pace)
 
     def book(self, state_c: Array, booking: Booking) -> Array:
-        design_a2s = self._heat * np.tile(booking.design, self._count) * self._design_a2s
-        measured_a2s = self._heat * np.tile(booking.measured_a2s, self._count)
-        designed = self.model.heat(state_c, design_a2s, by_voltage=True)
-        measured = self.model.heat(state_c, measured_a2s, by_voltage=False)
-        return np.maximum(designed.state_c, measured.state_c)
+        """Each pole takes the greater of the two heats."""
+        design_a2s = [self._design_a2s * each for each in booking.design]
+        heats = (design_a2s, True), (booking.measured_a2s, False)
+        heated_c = [
+            self.model.heat(state_c, self._heat * np.array([*a2s] * self._count), by_voltage).state_c
+            for a2s, by_voltage in heats
+            if any(a2s)
+        ]
+        return reduce(np.maximum, heated_c, state_c)
 
     def peak_c(self, state_c: Array) -> float:
         """The hottest spot of the hottest pole, plus one design closing, plus the margin."""

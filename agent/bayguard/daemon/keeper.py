@@ -19,6 +19,7 @@ from bayguard.store.state import SAVED, Rows, State
 
 MOST_UNSAVED = 20_000  # events in memory, while the disk fails
 RETRY_S = 2
+YIELD_S = 0.005  # to the coil's write and its reading back, which matter more
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +76,7 @@ class Keeper:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(RETRY_S if self._store.fault else None):
                         await self._due.wait()
+                await asyncio.sleep(YIELD_S)
         finally:
             self._rows.clear()
             await self._save()
