@@ -1,5 +1,6 @@
 """Polls one Modbus device on the common beat, for the site and for subscribers."""
 
+import asyncio
 from collections.abc import Callable, Container, Iterable
 
 from bayguard.clock import Clock
@@ -33,6 +34,8 @@ class Polling:
         poller = self._poller
         while True:
             await poller.poll(self._hand_on)
+            for _ in range(2):  # the other replies are read, and then any coil written
+                await asyncio.sleep(0)
             self._devices.polled(self._name, poller.values, poller.faults)
             await self._beats.next(self._poll_s)
 
