@@ -53,7 +53,8 @@ def find_closings(current_a: Samples, rate_hz: float, ratings: Ratings) -> list[
     closings: list[Insertion] = []
     for block in np.flatnonzero(quiet[:-1] & ~quiet[1:]).tolist():
         end = (block + 4) * quarter
-        offset_a = float(np.median(current_a[end - 4 * quarter : end]))
+        # The median. numpy's would load its masked arrays, in the midst of the first closing.
+        offset_a = float(np.sort(current_a[end - 4 * quarter : end])[2 * quarter - 1 :][:2].mean())
         moved_a = np.abs(current_a[end : end + 4 * quarter] - offset_a)
         flowing_s = np.count_nonzero(moved_a > FLOWING * peak_a) / rate_hz
         if moved_a.max() < CREDIBLE * peak_a or flowing_s < SHORTEST_INSERTION_S / 2:  # noise
