@@ -105,7 +105,9 @@ def test_a_gateway_is_tested_through_its_broker_with_or_without_control(rig):
 
 def test_a_bench_that_is_stopped_leaves_no_process_and_no_old_report(tmp_path):
     (tmp_path / "junit.xml").write_text("an earlier pass")
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as for a job in the background
     bench = launch(tmp_path)
+    signal.signal(signal.SIGINT, handler)
     children = Path(f"/proc/{bench.pid}/task/{bench.pid}/children")
     pids = until(lambda: len(found := children.read_text().split()) == 2 and found)
     bench.send_signal(signal.SIGTERM)

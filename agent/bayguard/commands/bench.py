@@ -53,7 +53,10 @@ def main(arguments: Namespace) -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     for old in ("junit.xml", "report.html"):  # a run that is cut short must not leave a pass
         (arguments.out / old).unlink(missing_ok=True)
-    layout, results = asyncio.run(_play(bay, scenarios))
+    try:
+        layout, results = asyncio.run(_play(bay, scenarios))
+    except asyncio.CancelledError:
+        raise CheckError("the bench was stopped") from None
     setup = {
         "Agent": f"on the gateway at {arguments.gateway}"
         if arguments.gateway
@@ -72,8 +75,10 @@ def main(arguments: Namespace) -> None:
 
 
 async def _play(bay: Bay, scenarios: dict[Path, scenario.Scenario]) -> tuple[Layout, list[Result]]:
-    # As Ctrl-C does, so that no agent is left behind.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    task = asyncio.current_task()
+    assert task
+    # As Ctrl-C does, so that no agent is left behind. A shell's & has SIGINT itself ignored.
+    task.get_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     results, lack = [], None
     async with bay as (layout, player):
         for path, each in scenarios.items():
