@@ -15,7 +15,7 @@ from bayguard.clock import Clock
 from bayguard.config import Config
 from bayguard.core.readings import Payload
 from bayguard.core.requests import Order
-from bayguard.errors import CheckError, InputError
+from bayguard.errors import CheckError, InputError, mistakes
 from bayguard.store import InUseError, Store
 
 M = TypeVar("M", bound=BaseModel)
@@ -26,10 +26,9 @@ def from_options(kind: type[M], arguments: Namespace) -> M:
     try:
         return kind.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
-        unprintable = first["type"] == "string_pattern_mismatch"
-        cause = "Is empty, or has a character that is not allowed" if unprintable else first["msg"]
-        told = f"{first['loc'][0]}: {cause}".removeprefix("values: Value error, ")
+        first, told = error.errors()[0], mistakes(error)[0].removeprefix("values: ")
+        if first["type"] == "string_pattern_mismatch":
+            told = f"{first['loc'][0]}: Is empty, or has a character that is not allowed"
         raise InputError(told) from error
 
 

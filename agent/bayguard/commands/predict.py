@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 
 from bayguard.errors import InputError
-from bayguard.models.arc import ArcModel
 from bayguard.models.estimator import Estimator
-from bayguard.models.insulator import InsulatorModel
-from bayguard.models.oil import OilModel
+from bayguard.models.kinds import ESTIMATORS
 from bayguard.models.runner import locate
 from bayguard.quantities import key
 from bayguard.tables.headings import Wanted
@@ -20,17 +18,11 @@ from bayguard.tables.options import Options
 from bayguard.tables.reading import Batch, Table, open_table
 from bayguard.tables.writing import write_columns
 
-MODELS: dict[str, type[Estimator[Any]]] = {
-    "oil": OilModel,
-    "insulator": InsulatorModel,
-    "arc": ArcModel,
-}
-
 
 def main(arguments: Namespace) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    model = MODELS[arguments.kind].load(locate(arguments.model or arguments.kind, Path()))
+    model = ESTIMATORS[arguments.kind].load(locate(arguments.model or arguments.kind, Path()))
     wanted = Wanted(model.quantities, model.required, ignored=model.quantities.keys() - model.used)
     with open_table(arguments.table, wanted, Options.given(arguments)) as table:
         for remark in _remarks(model, table, wanted):

@@ -53,7 +53,9 @@ class Corners:
         design_a2s = [self._design_a2s * each for each in booking.design]
         heats = (design_a2s, True), (booking.measured_a2s, False)
         heated_c = [
-            self.model.heat(state_c, self._heat * np.array([*a2s] * self._count), by_voltage).state_c
+            self.model.heat(
+                state_c, self._heat * np.array([*a2s] * self._count), by_voltage
+            ).state_c
             for a2s, by_voltage in heats
             if any(a2s)
         ]

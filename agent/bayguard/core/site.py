@@ -11,6 +11,7 @@ from bayguard.core import breaker
 from bayguard.core.alarms import Alarms, Table
 from bayguard.core.books import Saved
 from bayguard.core.breaker import Breaker, Report
+from bayguard.core.bypasses import Bypasses
 from bayguard.core.insulator import Insulator
 from bayguard.core.interlock import Bypass, Decision
 from bayguard.core.laboratory import DAY_S, Findings
@@ -19,7 +20,7 @@ from bayguard.core.readings import Later, Payload, Reading
 from bayguard.core.requests import Commission, EndBypass, EnterResults, Order, StartBypass
 from bayguard.core.sightings import Sighting, Verdict
 from bayguard.core.transformer import Transformer
-from bayguard.errors import CheckError, ModelError
+from bayguard.errors import ModelError
 from bayguard.models.resistor import ResistorModel
 
 WITHOUT_MODEL = "cannot be booked without a model"
@@ -59,7 +60,7 @@ class Site:
         self.events: list[Payload] = []  # for the caller to take away
         self.breakers: dict[str, Breaker] = {}
         self._estimates: dict[str, Transformer | Insulator] = {}
-        self._bypasses, self._findings = dict(saved.bypasses), dict(saved.findings)
+        self.bypasses, self._findings = Bypasses(saved.bypasses, self.emit), dict(saved.findings)
         # A breaker that is out of the configuration, or has no model, keeps what it last stored.
         self._dormant = dict(saved.breakers)
         self.alarms = Alarms(config, awaited.at_s, saved.alarm_states, self.events.append)
@@ -86,8 +87,7 @@ class Site:
         self._build(models, awaited, retired, unmoved)
         for name in estimates.keys() & self._estimates.keys():
             self._estimates[name].gauges.take_over(estimates[name].gauges, unmoved)
-        for name in self._bypasses.keys() - config.breakers.keys():
-            self._end_bypass(name, None)
+        self.bypasses.end(self.bypasses.table.keys() - config.breakers.keys())
 
     def _build(
         self, models: Models, awaited: Reading, retired: dict[str, Breaker], unmoved: Container[str]
@@ -153,8 +153,8 @@ class Site:
     def decide(self, now_s: float, name: str) -> Decision:
         if each := self.breakers.get(name):
             with self._guards[name]:
-                return self._overruled(now_s, name, each.decide(now_s))
-        return self._overruled(now_s, name, self._without_model(name))
+                return self.bypasses.overruled(now_s, name, each.decide(now_s))
+        return self.bypasses.overruled(now_s, name, self._without_model(name))
 
     def report_breaker(self, now_s: float, name: str) -> Payload:
         settings, conditions = self.config.breakers[name], {}
@@ -164,9 +164,9 @@ class Site:
                 conditions = each.conditions(now_s, self.alarms.standing(name))
         if failure := self._failed.get(name):
             report = Report(self._without_model(name))
-        decision = self._overruled(now_s, name, report.decision)
+        decision = self.bypasses.overruled(now_s, name, report.decision)
         state = breaker.state(settings, report._replace(decision=decision))
-        if bypass := self._bypasses.get(name):
+        if bypass := self.bypasses.table.get(name):
             state["bypassed_until"] = Later(bypass.until_s - now_s)
         conditions |= {
             "model_failed": str(failure) if failure else None,
@@ -220,20 +220,8 @@ class Site:
             if name in self._failed:
                 raise self._failed[name]
             return self.breakers[name].commission(now_s, order.by, order.force)
-        if isinstance(order, StartBypass):
-            self._bypasses[name] = Bypass(order.by, order.reason, now_s + 60 * order.minutes)
-            facts = {"by": order.by, "reason": order.reason, "until": Later(60 * order.minutes)}
-            self.emit(name, {"kind": "bypass", **facts})
-        elif name in self._bypasses:
-            self._end_bypass(name, order.by)
-        else:
-            raise CheckError(f"{name} is not bypassed")
+        self.bypasses.obey(now_s, order)
         return self.events[-1]
-
-    def end_bypasses(self) -> None:
-        """For when it cannot be proved that they still last."""
-        for name in list(self._bypasses):
-            self._end_bypass(name, None)
 
     @property
     def stored(self) -> list[str]:
@@ -250,18 +238,7 @@ class Site:
         saved = {
             name: each for name in self.stored if name not in omit and (each := self.saved(name))
         }
-        return Snapshot(saved, self.alarms.table, self._bypasses, self._findings)
-
-    def _overruled(self, now_s: float, name: str, decision: Decision) -> Decision:
-        if bypass := self._bypasses.get(name):
-            if bypass.lasts(now_s):
-                return bypass.overrule(decision)
-            self._end_bypass(name, None)
-        return decision
-
-    def _end_bypass(self, name: str, by: str | None) -> None:
-        del self._bypasses[name]
-        self.emit(name, {"kind": "bypass_ended", "by": by})
+        return Snapshot(saved, self.alarms.table, self.bypasses.table, self._findings)
 
     def _without_model(self, name: str) -> Decision:
         return Decision("model", f"the resistor model failed: {self._failed[name]}")

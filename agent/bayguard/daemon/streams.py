@@ -1,6 +1,5 @@
 """Hands the closings in the breakers' current streams to the site."""
 
-import asyncio
 import logging
 from collections.abc import Callable
 from functools import partial
@@ -42,8 +41,7 @@ class Streams:
         self.link.on_message = self._receive
 
     async def run(self) -> None:
-        async with self.link:
-            await asyncio.Future()
+        await self.link.run()
 
     def fault(self, name: str) -> str | None:
         if name not in self.streams or self._clock.now_s() < self._heard_s[name] + SILENT_S:

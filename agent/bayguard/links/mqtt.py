@@ -80,6 +80,11 @@ class MqttLink:
     async def __aexit__(self, *_: object) -> None:
         await asyncio.to_thread(self.stop)
 
+    async def run(self) -> None:
+        """Until cancelled."""
+        async with self:
+            await asyncio.Future()
+
     @property
     def connected(self) -> bool:
         return self._client.is_connected()

@@ -67,14 +67,19 @@ class Estimator(ABC, Generic[M]):
         """A row needs one measurement of each group."""
         return [[name] for name in self.used if name not in self.defaults] or [self.used]
 
+    @classmethod
+    def far(cls, name: str, values: Floats, low: float, high: float) -> list[int]:
+        """The rows that lie out of reach of that range."""
+        below, above = low * (1 - cls.reach[name]), high * (1 + cls.reach[name])
+        return [*np.flatnonzero((values < below) | (values > above)).tolist()]
+
     def refusals(self, columns: Columns) -> dict[int, str]:
         """The rows that the model does not describe."""
         causes = {}
-        for name, reach in reversed(list(self.reach.items())):
+        for name in reversed(list(self.reach)):
             if (span := self.manifest.inputs.get(name)) and name in columns:
                 values = columns[name]
-                far = (values < span.low * (1 - reach)) | (values > span.high * (1 + reach))
-                for row in np.flatnonzero(far).tolist():
+                for row in self.far(name, values, span.low, span.high):
                     causes[row] = f"{name}: {values[row]:g} is far from the model's data, {span}"
         return causes
 

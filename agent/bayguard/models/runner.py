@@ -1,9 +1,11 @@
 """Loads a model's folder, checks it against its manifest, and runs its graphs."""
 
+import contextlib
 import hashlib
 import math
 import os
 import stat
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
@@ -60,7 +62,7 @@ def locate(name: str, base: Path) -> Path:
 
 
 def load(folder: Path, kind: type[M]) -> tuple[M, dict[str, Graph]]:
-    try:
+    with _naming(folder):
         version = folder.resolve()  # an installation may switch the link meanwhile
         Contract.model_validate_json(text := read_own(version / FILE_NAME))
         manifest = kind.model_validate_json(text)
@@ -71,6 +73,17 @@ def load(folder: Path, kind: type[M]) -> tuple[M, dict[str, Graph]]:
             name: _checked(version / f"{name}.onnx", entry)
             for name, entry in manifest.graphs.items()
         }
+
+
+def kind_of(folder: Path) -> str:
+    with _naming(folder):
+        return Contract.model_validate_json(read_own(folder / FILE_NAME)).kind
+
+
+@contextlib.contextmanager
+def _naming(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
         raise ModelError(f"model {folder}: {FILE_NAME}: {mistakes(error)[0]}") from error
     except Exception as error:  # onnxruntime's errors share no narrower base class

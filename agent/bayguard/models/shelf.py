@@ -9,6 +9,7 @@ from bayguard.errors import CheckError, InputError
 from bayguard.models.manifest import FILE_NAME
 from bayguard.models.runner import read_own
 
+SHELF = "models"  # the folder, beside the configuration
 KEPT = 5  # versions of each
 
 

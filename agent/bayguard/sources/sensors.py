@@ -1,6 +1,5 @@
 """The points that come by MQTT."""
 
-import asyncio
 import math
 from collections import defaultdict
 from collections.abc import Callable
@@ -59,8 +58,7 @@ class Sensors:
         self.link.subscribe(dict.fromkeys(feeds, 0))
 
     async def run(self) -> None:
-        async with self.link:
-            await asyncio.Future()
+        await self.link.run()
 
     def _receive(self, message: MQTTMessage) -> None:
         if message.retain:

@@ -47,8 +47,8 @@ class State:
     def resume(self, config: Config, clock: Clock, models: Models | None = None) -> Site:
         proved = clock.resume(self.stamp)
         site = Site(config, awaited(clock), self.site, models)
-        if not proved:
-            site.end_bypasses()
+        if not proved:  # nor is it, then, that they still last
+            site.bypasses.end(site.bypasses.table)
         return site
 
     def number(self, events: list[Payload]) -> list[Payload]:

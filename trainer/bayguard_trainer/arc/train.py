@@ -146,10 +146,9 @@ def _geometries(arcs: Arcs) -> NDArray[np.intp]:
 def _require_within(spec: Spec, measured: Arcs) -> None:
     """Catches a wrong unit, and rows from another circuit."""
     for (name, (low, high)), values in zip(spec.ranges, measured.cases.T, strict=True):
-        reach = ArcModel.reach[name]
-        if (far := values[(values < low * (1 - reach)) | (values > high * (1 + reach))]).size:
+        if far := ArcModel.far(name, values, low, high):
             raise InputError(
-                f"--data: {name} of {far[0]:g} is far from its range, {low:g} to {high:g}"
+                f"--data: {name} of {values[far[0]]:g} is far from its range, {low:g} to {high:g}"
             )
     circuit, (duration_ms, energy_mj) = spec.circuit, measured.results.T
     most_mj = (
