@@ -32,6 +32,7 @@ bench: .venv/ready .peers/ready
 	PYTHONPATH=tests .venv/bin/python benchmarks/run.py
 	PYTHONPATH=tests .venv/bin/python benchmarks/field.py
 	PYTHONPATH=tests .venv/bin/python benchmarks/tables.py
+	PYTHONPATH=tests .venv/bin/python benchmarks/trainer.py
 	.venv/bin/python benchmarks/training.py cpu
 
 # On a machine whose PyTorch sees a GPU: make gpu TORCH_PYTHON=python3

@@ -47,6 +47,11 @@ def bayguard(folder, responder, broker_port, poll_s, whole=False, more=""):
     return [PEERS / "bayguard/bin/bayguard", "run", "--config", config]
 
 
+def bare(folder, responder, broker_port, poll_s):
+    script = Path(__file__).with_name("bare.py")
+    return [PEERS / "bayguard/bin/python", script, *map(str, (responder.port, broker_port, poll_s))]
+
+
 def modpoll(folder, responder, broker_port, poll_s):
     lines = []
     for unit in responder.units:

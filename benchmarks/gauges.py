@@ -13,15 +13,16 @@ from rig import until
 # A child's own count of its peak memory would include what it was forked from.
 PEAK = """
 import sys
-from bayguard.cli import main
+from {package}.cli import main
 code = main()
 sys.stderr.write(open("/proc/self/status").read())
 sys.exit(code)
 """
 
 
-def command_cost(*arguments):
-    started_s, command = time.monotonic(), [sys.executable, "-c", PEAK, *arguments]
+def command_cost(*arguments, package="bayguard"):
+    command = [sys.executable, "-c", PEAK.format(package=package), *arguments]
+    started_s = time.monotonic()
     said = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
     peak_mib = int(said.stderr.partition(b"VmHWM:")[2].split()[0]) / 1024
     return f"{time.monotonic() - started_s:.2f} s, {peak_mib:.0f} MiB"
@@ -43,6 +44,12 @@ def resident_mib(pid, children=True):
         for each in family(pid)[: None if children else 1]
     )
     return pages * os.sysconf("SC_PAGESIZE") / 2**20
+
+
+def private_mib(pid):
+    """Without the pages of programs and libraries, which the kernel can share or drop."""
+    statuses = (Path(f"/proc/{each}/status").read_text() for each in family(pid))
+    return sum(int(each.partition("RssAnon:")[2].split()[0]) for each in statuses) / 1024
 
 
 def usage(rig, for_s):

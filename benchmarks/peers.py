@@ -47,6 +47,7 @@ if __name__ == "__main__":
     jobs = {
         "Node-RED": partial(polling, gateways.node_red),
         "modpoll": partial(polling, gateways.modpoll),
+        "bare": partial(polling, gateways.bare),
         "bayguard": partial(polling, gateways.bayguard),
         "bayguard, whole job": whole_job,
     }

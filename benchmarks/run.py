@@ -1,7 +1,10 @@
 """Measures the figures in docs/benchmarks.md. Run it alone, with `make bench`."""
 
 import json
+import mmap
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 import timeit
@@ -20,6 +23,16 @@ from gauges import command_cost, usage, worst_block_ms
 from rig import Rig, until
 from support import configure
 
+LIBRARIES = """
+import os
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+import apscheduler.schedulers.asyncio, paho.mqtt.client, pymodbus.framer, sqlite3, uvloop
+from bayguard.models.resistor import ResistorModel
+from bayguard.models.runner import BUNDLED
+model = ResistorModel.load(BUNDLED / "reference")
+print(open("/proc/self/statm").read())
+"""
+
 
 def inference():
     resistor, oil = ResistorModel.load(BUNDLED / "reference"), OilModel.load(BUNDLED / "oil")
@@ -33,6 +46,11 @@ def inference():
         show(f"cooling step, {rows} rows", lambda s=state_c: resistor.cool(s, 20, 240))
         show(f"closing, {rows} rows", lambda s=state_c: resistor.heat(s, 2e4, True))
     show("oil estimate", lambda: oil.estimate({"water_ppm": np.array([10.0])}))
+
+
+def libraries():
+    said = subprocess.run([sys.executable, "-c", LIBRARIES], capture_output=True, check=True)
+    print(f"the libraries and one model: {int(said.stdout.split()[1]) * mmap.PAGESIZE >> 20} MiB")
 
 
 def agent(folder):
@@ -52,13 +70,14 @@ def commands(folder):
     report("--help", "--help")
     settings.write_text(settings.read_text().partition("[transformers")[0])
     rng = np.random.default_rng(0)
-    for days in (30, 365):
+    for days, closings_a_day in ((30, 1), (365, 1), (365, 0)):
         with path.open("w") as file:
             for minute in range(days * 1440):
                 ambient_c = round(rng.normal(15 + 8 * np.sin(minute / 229), 0.1), 1)
-                points = {"io.ambient": ambient_c, "io.closings": minute // 1440}
+                points = {"io.ambient": ambient_c, "io.closings": closings_a_day * minute // 1440}
                 print(json.dumps({"t": 60 * minute, "points": points}), file=file)
-        report(f"replay, {days} days of minutes", "replay", "--config", settings, path)
+        name = f"replay, {days} days of minutes, {closings_a_day} design closings a day"
+        report(name, "replay", "--config", settings, path)
     for rows in (10_000, 1_000_000):
         table, heads = rng.uniform([4, 1, 0.1, 2], [6.2, 3, 0.5, 4], (rows, 4)), ",".join(ARC)
         np.savetxt(path, table, "%.2f", ",", header=heads, comments="")
@@ -99,6 +118,7 @@ def solver():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         inference()
+        libraries()
         agent(Path(scratch))
         commands(Path(scratch))
         for events in (10_000, 100_000):

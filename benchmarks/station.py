@@ -15,7 +15,7 @@ from bayguard.bench.substation import closing_message
 from bayguard.config.broker import MqttSettings
 from bayguard.core.requests import Commission
 from bayguard.links.mqtt import MqttLink
-from gauges import cpu_s, resident_mib
+from gauges import cpu_s, private_mib, resident_mib
 from responder import AMBIENT, REGISTERS, WATER, Responder, registers
 from rig import ROOT_TOPIC, Rig, free_port, listens, until
 
@@ -100,6 +100,7 @@ class Station(contextlib.ExitStack):
             "values_per_cpu_s": REGISTERS * len(heard) / used_s,
             "reply_p99_ms": p99_ms(delays_s),
             "resident_mib": resident_mib(self.process.pid),
+            "private_mib": private_mib(self.process.pid),
         }
 
     def close_breaker(self, unit, by_waveform=False, light=True):
