@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,8 +80,7 @@ def fit(bdv_kv: Floats, method: Method) -> Fit:
     """A method's error, in units of its own spread, is the same for every true shape and scale.
     So simulated samples give bounds that hold even for six breakdowns."""
     [location], [spread] = method(np.sort(np.log(bdv_kv))[None])
-    draws = np.random.default_rng(0).weibull(1, (DRAWS, len(bdv_kv)))
-    locations, spreads = method(np.sort(np.log(draws)))
+    locations, spreads = _simulated(method, len(bdv_kv))
     tails = (1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2
 
     def voltage_kv(level: float) -> Bounded:
@@ -89,6 +89,11 @@ def fit(bdv_kv: Floats, method: Method) -> Fit:
 
     shape = Bounded(*(float(each / spread) for each in [1, *np.quantile(spreads, tails)]))
     return Fit(shape, voltage_kv(0), voltage_kv(float(height(WITHSTAND))))
+
+
+@cache
+def _simulated(method: Method, breakdowns: int) -> tuple[Floats, Floats]:
+    return method(np.sort(np.log(np.random.default_rng(0).weibull(1, (DRAWS, breakdowns)))))
 
 
 def read(path: Path, options: Options) -> dict[str, Floats]:
