@@ -1,5 +1,6 @@
 """The decision loop. It waits for nothing, and only it refreshes a permit or pings systemd."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable
@@ -69,7 +70,8 @@ class Decider:
                 self._causes[name] = decision.cause
                 self._reporter.soon(name)
                 self._keeper.forget([name])
-                log.info("%s: %s", name, decision.reason)
+                # After the coil's write.
+                asyncio.get_running_loop().call_soon(log.info, "%s: %s", name, decision.reason)
             if self._revisions.get(name) != site.revision(name):
                 self._revisions[name], unsaved = site.revision(name), True
                 self._reporter.soon(name)

@@ -1,6 +1,7 @@
 """The connection to the broker. It has its own thread, so a slow broker delays nothing."""
 
 import asyncio
+import contextlib
 import logging
 import socket
 import sys
@@ -31,9 +32,11 @@ class Handover:
         self._loop = asyncio.get_running_loop()
 
     def __call__(self, *steps: Callable[[], object]) -> None:
-        done = threading.Event()
-        for step in (*steps, done.set):
-            self._loop.call_soon_threadsafe(step)
+        """In one turn, and each even if the one before it fails."""
+        done, stack = threading.Event(), contextlib.ExitStack()
+        for step in (done.set, *reversed(steps)):
+            stack.callback(step)
+        self._loop.call_soon_threadsafe(stack.close)
         done.wait(timeout=1)  # so that a flood backs up in the broker, and not in the loop
 
 
