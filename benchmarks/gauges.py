@@ -14,9 +14,10 @@ from rig import until
 PEAK = """
 import sys
 from {package}.cli import main
-code = main()
-sys.stderr.write(open("/proc/self/status").read())
-sys.exit(code)
+try:
+    sys.exit(main())
+finally:
+    sys.stderr.write(open("/proc/self/status").read())
 """
 
 
