@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from bayguard import config
 from bayguard.core.interlock import Facts, decide
 from bayguard.core.ledger import Ledger, Waveform
+from bayguard.core.readings import Reading
 from bayguard.errors import CheckError
+from bayguard.models.resistor import ResistorModel
 from support import Bay, configure, means_c
 
 DESIGN_C = pytest.approx(191.1, abs=1.5)  # the published heat run: 464.28 K
@@ -333,3 +335,24 @@ def test_an_idle_stack_settles_at_the_ambient(bay):
     bay.step(10)
     bay.at(20, ambient=-15)
     assert means_c(bay.at(1e9)) == pytest.approx([-15] * 3, abs=0.1)
+
+
+def test_rule_9_a_closing_bars_the_breaker_before_its_heat_is_worked_out(bay, monkeypatch):
+    site = bay.site
+    assert (site.barred("q1"), site.barred("q9")) == (False, False)
+    monkeypatch.delattr(ResistorModel, "heat")
+    site.read(10, {"io.closings": Reading(1, 10, math.inf)})
+    assert site.barred("q1")
+    monkeypatch.undo()
+    assert site.decide(10, "q1").cause == "hot"
+
+
+def test_a_breaker_is_barred_for_its_minimum_interval_unless_it_is_bypassed(bay):
+    bay.close(10, 170)
+    assert [(bay.at(now_s)["permit"], bay.site.barred("q1")) for now_s in (189.9, 190)] == [
+        (False, True),
+        (True, False),
+    ]
+    bay.step(200)
+    bay.order(200, "bypass", breaker="q1", minutes=1, reason="test")
+    assert not bay.site.barred("q1")

@@ -156,6 +156,7 @@ class Interlock(RuleBasedStateMachine):
         peak_c = self.peak_c(self.truth)
         assert self.booked_peak_c() > peak_c - MODEL_NOISE_K
         if decision.permit:
+            assert not self.site.barred("q1")
             assert peak_c < self.ratings.limit_c + MODEL_NOISE_K
             assert self.now_s - self.closed_s >= self.ratings.min_interval_s - 1e-6
 

@@ -68,6 +68,10 @@ class Breaker:
             self.books.history.lost, self.books.history.closed_while_blocked = None, False
         return decision
 
+    def barred(self) -> bool:
+        """Whether the minimum interval alone refuses a permit, which takes no run of the model."""
+        return self.books.interval_left_s() > 0
+
     def peak_c(self, now_s: float) -> float:
         return self._thermometer.read(now_s).peak_c + self.tracker.load_k
 
@@ -183,7 +187,8 @@ class Breaker:
         facts = {"number": closing.number, "count": closing.count, "permitted": self._permit}
         self._emit({"kind": "closing", **facts})
         self.books.history.closed_while_blocked = not self._permit
-        self.decide(closing.at_s)  # a second closing in the same poll is judged by this one
+        # A second closing in the same poll is judged by this one.
+        self._permit = not self.barred() and self.decide(closing.at_s).permit
 
     def _wait_s(self, now_s: float, decision: Decision) -> int | None:
         if decision.permit:

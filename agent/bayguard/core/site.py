@@ -156,6 +156,11 @@ class Site:
                 return self.bypasses.overruled(now_s, name, each.decide(now_s))
         return self.bypasses.overruled(now_s, name, self._without_model(name))
 
+    def barred(self, name: str) -> bool:
+        """As of its last reading. If so, `decide` refuses too, and says why."""
+        each = self.breakers.get(name)
+        return each is not None and each.barred() and name not in self.bypasses.table
+
     def report_breaker(self, now_s: float, name: str) -> Payload:
         settings, conditions = self.config.breakers[name], {}
         if each := self.breakers.get(name):

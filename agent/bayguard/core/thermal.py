@@ -54,9 +54,9 @@ class Thermal:
         self._corners = corners
         self._forgotten_s = FORGOTTEN_TIME_CONSTANTS * corners.model.manifest.time_constant_s
         self.at_s, self._pending = journal.at_s, journal.pending
-        self._entries: list[Cooling | Heating] = []
-        self._states_c: list[Array] = [np.array(journal.settled_c, np.float32)]  # around each entry
-        self._rewrite(journal.entries)
+        self._entries = list(journal.entries)
+        # Before the entries, and after each, as far as they have been asked for.
+        self._states_c: list[Array] = [np.array(journal.settled_c, np.float32)]
 
     @classmethod
     def starting(cls, corners: Corners, now_s: float, state_c: Array) -> "Thermal":
@@ -65,7 +65,7 @@ class Thermal:
     def copy(self) -> "Thermal":
         """Of the present, without its past."""
         return Thermal(
-            self._corners, Journal(self.at_s, self._states_c[-1].tolist(), [], self._pending)
+            self._corners, Journal(self.at_s, self._latest_c().tolist(), [], self._pending)
         )
 
     def journal(self) -> Journal:
@@ -77,7 +77,7 @@ class Thermal:
         left_s = min(max(now_s - self.at_s, 0), self._forgotten_s)
         self.at_s = max(now_s, self.at_s)
         while left_s >= (room_s := stride_s - self._pending.elapsed_s):
-            self._append(self._pending.longer(room_s, ambient_c))
+            self._entries.append(self._pending.longer(room_s, ambient_c))
             self._pending, left_s = NO_TIME, left_s - room_s
             self._settle()
         self._pending = self._pending.longer(left_s, ambient_c)
@@ -103,7 +103,7 @@ class Thermal:
         )
 
     def now(self) -> Stacks:
-        return self._cooled(self._states_c[-1], self._pending)
+        return self._cooled(self._latest_c(), self._pending)
 
     def outlook(self, ambient_c: float) -> Iterator[tuple[float, Stacks]]:
         """The stacks now and after each stride, if no closing comes, with the time from now."""
@@ -128,7 +128,7 @@ class Thermal:
 
         if not cool_enough(corners.uniform(ambient_c)):
             return None
-        states_c = [self._states_c[-1]]
+        states_c = [self._latest_c()]
         while len(states_c) == 1 or not cool_enough(states_c[-1]):
             if len(states_c) * stride_s > min(HORIZON_S, self._forgotten_s):
                 return None
@@ -143,22 +143,24 @@ class Thermal:
     def _cooled(self, state_c: Array, cooling: Cooling) -> Stacks:
         return self._corners.cool(state_c, cooling.ambient_c, cooling.elapsed_s)
 
-    def _append(self, entry: Cooling | Heating) -> None:
-        if isinstance(entry, Cooling):
-            state_c = self._cooled(self._states_c[-1], entry).state_c
-        else:
-            state_c = self._corners.book(self._states_c[-1], entry.booking)
-        self._entries.append(entry)
-        self._states_c.append(state_c)
+    def _latest_c(self) -> Array:
+        self._work_out(len(self._entries))
+        return self._states_c[-1]
+
+    def _work_out(self, entries: int) -> None:
+        for entry in self._entries[len(self._states_c) - 1 : entries]:
+            if isinstance(entry, Cooling):
+                self._states_c.append(self._cooled(self._states_c[-1], entry).state_c)
+            else:
+                self._states_c.append(self._corners.book(self._states_c[-1], entry.booking))
 
     def _rewrite(self, entries: list[Cooling | Heating]) -> None:
-        """Runs the model again from the first entry that differs."""
+        """The model will run again from the first entry that differs."""
         same = 0
         while same < min(len(entries), len(self._entries)) and entries[same] == self._entries[same]:
             same += 1
-        del self._entries[same:], self._states_c[same + 1 :]
-        for entry in entries[same:]:
-            self._append(entry)
+        self._entries = entries
+        del self._states_c[same + 1 :]
 
     def _settle(self) -> None:
         while self._entries:
@@ -166,6 +168,7 @@ class Thermal:
             crowded = sum(isinstance(entry, Heating) for entry in self._entries) > MOST_REVISABLE
             if isinstance(first, Heating) and self.at_s - first.at_s < revisable_s and not crowded:
                 return
+            self._work_out(1)
             del self._entries[0], self._states_c[0]
 
 

@@ -180,7 +180,7 @@ class Daemon:
         if streamed := {n: each for n, each in config.breakers.items() if each.current_stream}:
             yield (
                 (AGENT, "streams"),
-                Plan(streamed, partial(Streams, config, site, clock, decider.decide)),
+                Plan(streamed, partial(Streams, config, site, clock, decider.react)),
             )
         if config.scada:
             layout = config.scada, *register_map.blocks(config)
@@ -231,7 +231,7 @@ class Daemon:
         self._devices.heard(readings)
 
     def _handled(self, message: MQTTMessage, breakers: list[str]) -> None:
-        self._decider.decide(breakers)
+        self._decider.react(breakers)
         if message.qos:  # the broker keeps a waveform until it is on our disk
             self._keeper.soon(partial(self._link.acknowledge, message))
 

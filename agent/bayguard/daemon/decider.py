@@ -16,6 +16,7 @@ from bayguard.outputs.permit import PermitOutput
 from bayguard.outputs.systemd import Notifier
 
 TICK_S = 0.1
+WRITING_S = 0.002  # for a coil, before the loop is kept busy
 AFTER_POLLS_S = 0.05  # its traffic then delays no poll
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,18 @@ class Decider:
         site = self._site
         names = site.read(self._clock.now_s(), readings)
         if names := [n for n in names if always or site.revision(n) != self._revisions.get(n)]:
-            self.decide(names)
+            self.react(names)
+
+    def react(self, names: Iterable[str]) -> None:
+        """To news of a closing. Rule 9: the coil goes off before the model is asked how hot."""
+        site, breakers = self._site, self._site.config.breakers
+        for name in names:
+            output = self.outputs.get(name)
+            if output and output.offered and site.barred(name) and not breakers[name].advisory:
+                output.offer(False)
+                asyncio.get_running_loop().call_later(WRITING_S, self.decide, [name])
+            else:
+                self.decide([name])
 
     def decide(self, names: Iterable[str]) -> None:
         site, now_s, breakers = self._site, self._clock.now_s(), self._site.config.breakers
@@ -70,8 +82,7 @@ class Decider:
                 self._causes[name] = decision.cause
                 self._reporter.soon(name)
                 self._keeper.forget([name])
-                # After the coil's write.
-                asyncio.get_running_loop().call_soon(log.info, "%s: %s", name, decision.reason)
+                log.info("%s: %s", name, decision.reason)
             if self._revisions.get(name) != site.revision(name):
                 self._revisions[name], unsaved = site.revision(name), True
                 self._reporter.soon(name)

@@ -21,7 +21,7 @@ class PermitOutput:
         self.confirmed: bool | None = None  # the coil, as it was read back
         self._settings, self.link = settings, link
         self._due = asyncio.Event()
-        self._permit = False
+        self.offered = False
         self._offered_s = -math.inf
         self._fed_s = -math.inf
         self._needs_arming = bool(settings.writes.keys() - {"coil", "heartbeat_coil"})
@@ -29,8 +29,8 @@ class PermitOutput:
 
     def offer(self, permit: bool) -> None:
         now_s = time.monotonic()
-        if permit != self._permit or self._offered_s < now_s - now_s % REFRESH_S:
-            self._permit, self._offered_s = permit, now_s
+        if permit != self.offered or self._offered_s < now_s - now_s % REFRESH_S:
+            self.offered, self._offered_s = permit, now_s
             self._due.set()
 
     async def run(self) -> None:
@@ -47,14 +47,14 @@ class PermitOutput:
 
     def _wanted(self) -> bool:
         """The latest decision, unless the process has been frozen since."""
-        return self._permit and time.monotonic() < self._offered_s + STALE_S
+        return self.offered and time.monotonic() < self._offered_s + STALE_S
 
     async def _refresh(self) -> None:
         settings, link = self._settings, self.link
         if self._watchdog_has_run_out():
             await self._arm()
         # A permit is given only under a running watchdog, and a block waits for no check.
-        if checked := self._permit:
+        if checked := self.offered:
             await self._check_watchdog()
         on = await link.write_coil(settings.coil, lambda: checked and self._wanted())
         if await link.read("coil", settings.coil) != [on]:
