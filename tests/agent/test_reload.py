@@ -88,6 +88,20 @@ def test_a_restart_holds_no_wait_that_it_would_not_cut(bay, change):
     assert bay.restarted(**change).breakers["q1"].books.held_s() == 0
 
 
+def test_a_restart_with_the_same_settings_holds_no_forecast(bay):
+    bay.step(10)
+    bay.at(11, ambient=19.6)  # too small a change for a new one
+    assert bay.restarted().breakers["q1"].books.held_s() == 0
+
+
+def test_the_wait_under_new_settings_allows_for_the_load_too(tmp_path):
+    bay = Bay(tmp_path, AMPS, **METERED)
+    bay.at(0, amps=2000)
+    bay.step(20_000)
+    bay.reload(**METERED, match_s=5)
+    assert bay.site.breakers["q1"].books.held_s() == 0
+
+
 def test_a_forecast_that_a_waveform_or_the_cold_has_overtaken_is_not_held(bay):
     bay.step(10)
     for pole in "ABC":

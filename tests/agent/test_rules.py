@@ -356,3 +356,15 @@ def test_a_breaker_is_barred_for_its_minimum_interval_unless_it_is_bypassed(bay)
     bay.step(200)
     bay.order(200, "bypass", breaker="q1", minutes=1, reason="test")
     assert not bay.site.barred("q1")
+
+
+def test_with_no_minimum_interval_a_second_closing_is_judged_by_the_heat_of_the_first(tmp_path):
+    bay = Bay(tmp_path, min_interval_s=0)
+    bay.step(10, steps=2)
+    assert [each["permitted"] for each in bay.closings()] == [True, False]
+
+
+def test_a_fault_that_is_not_the_models_is_not_swallowed(bay, monkeypatch):
+    monkeypatch.delattr(ResistorModel, "cool")
+    with pytest.raises(AttributeError):
+        bay.site.decide(1000, "q1")

@@ -58,11 +58,13 @@ def test_rule_6_a_journal_keeps_the_time_that_is_not_yet_a_stride(quick):
     assert Thermal(quick, thermal.journal()).now().mean_c[0] == thermal.now().mean_c[0] > 7
 
 
-def test_a_revision_reaches_a_booking_wherever_it_lies(quick):
+@pytest.mark.parametrize("strides", [1.5, 2.5])
+def test_a_revision_reaches_a_booking_wherever_it_lies(quick, strides):
     thermal = Thermal.starting(quick, 0, quick.uniform(20))
     thermal.book(1, LIGHT)
-    thermal.advance(quick.stride_s * 1.5, 20)
+    thermal.advance(quick.stride_s * strides, 20)
     thermal.book(2, Booking())
+    assert thermal.now().mean_c.min() > 150
     thermal.revise({2: LIGHT})
     assert thermal.now().mean_c.max() == pytest.approx(20)
 
